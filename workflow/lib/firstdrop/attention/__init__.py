@@ -1,0 +1,1 @@
+"""Attention logits and masses on the sweep's own prompts."""

@@ -1,0 +1,1 @@
+"""Settings, and the jobs that follow from them. Light: every Snakemake start imports this."""

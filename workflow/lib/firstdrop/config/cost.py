@@ -1,0 +1,61 @@
+"""What work should cost, by arithmetic on the config."""
+
+from firstdrop.config.cells import Cell, questions_needed
+from firstdrop.config.definitions import Model
+from firstdrop.config.schema import Config
+
+CONTROL_TOKENS = {"closed-book": 64, "gold-only": 256}
+# Decoding is bound by memory, not arithmetic, so a new token costs as much as several of a prompt.
+DECODE_FACTOR = 4
+
+
+def flops(model: Model, tokens: float) -> float:
+    size = model.size
+    width = size.attention_width or 131072 * (size.billions / 8) ** 0.6
+    passes = tokens + DECODE_FACTOR * model.new_tokens
+    return float(2e9 * (size.active_billions or size.billions) * passes + 2 * width * tokens**2)
+
+
+def minutes(config: Config, name: str, prompts: float, tokens: float) -> float:
+    """The time that one job takes over `prompts` of `tokens` each, start-up aside."""
+    model, rates = config.models[name], config.estimate
+    if model.engine == "openai":
+        return prompts * (tokens + model.new_tokens) / rates.api_tokens_per_second / 60
+    tflops = rates.gpu_tflops * model.gpu_count or rates.cpu_tflops
+    return prompts * flops(model, tokens) / (tflops * 1e12) / 60
+
+
+def prompt_tokens(config: Config, cell: Cell) -> float:
+    if cell.experiment == "controls":
+        return CONTROL_TOKENS[cell.arm]
+    tokens = cell.length - config.models[cell.model].reply_tokens
+    if cell.experiment in ("filtering", "reduction"):
+        remaining = config.filtering.remaining
+        return tokens * remaining[int(cell.level)] / remaining[0]
+    return tokens
+
+
+def prompt_count(config: Config, cell: Cell) -> int:
+    """At most. A round of budget mode may take the whole ceiling."""
+    return config.budget.max_prompts if cell.experiment == "budget" else config.grid.questions
+
+
+def passage_tokens(config: Config) -> float:
+    """A passage as shown: the middle of its range, and its label."""
+    return sum(config.passages.target_tokens) / 2 + 12
+
+
+def leak_checks(config: Config, length: int) -> float:
+    """For one data set, down to the depth that `length` uses."""
+    questions = questions_needed(config) + config.pools.spare_questions
+    return questions * (config.leak_filter.depth * length / passage_tokens(config) + 4)
+
+
+def memory_mb(model: Model) -> int:
+    """Main memory. Weights pass through it on their way to a GPU."""
+    if model.memory_gb:
+        return int(model.memory_gb * 1024)
+    if model.engine == "openai":
+        return 4096
+    weights = model.size.billions * (4 if model.precision == "float32" else 2)
+    return int(1024 * (6 + 1.25 * weights + 4 * model.gpu_count))

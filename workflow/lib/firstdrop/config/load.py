@@ -1,0 +1,160 @@
+"""Check a merged config, and say in one message what is wrong with it."""
+
+import difflib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from firstdrop.config.schema import STRING_JUDGES, Config, Selection
+from firstdrop.errors import FirstdropError
+
+# Names become folders and wildcards.
+NAME = r"[^\s/\\{}.~-][^\s/\\{}]*"
+PLACEHOLDERS = {
+    "answer": ("documents", "question"),
+    "closed_book": ("question",),
+    "judge": ("question", "answers", "reply"),
+    "leak_filter": ("answers", "passage"),
+}
+
+
+class ConfigError(FirstdropError):
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(f"Config error at {key}: {problem}")
+
+
+def _suggest(word: object, choices: Iterable[object]) -> str:
+    names = [str(choice) for choice in choices]
+    close = difflib.get_close_matches(str(word), names, n=1)
+    return f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(names)}."
+
+
+def _section_in(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_section_in, get_args(annotation))), None)
+
+
+def _keys_beside(location: Sequence[int | str]) -> list[str]:
+    section: type[BaseModel] = Config
+    for step in location[:-1]:
+        if field := section.model_fields.get(str(step)):
+            section = _section_in(field.annotation) or section
+    return list(section.model_fields)
+
+
+def _explain(failure: ValidationError) -> ConfigError:
+    # A misspelt key also shows as a missing one, and the misspelling is the better message.
+    error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
+    key = ".".join(step for step in error["loc"] if isinstance(step, str))
+    if error["type"] == "extra_forbidden":
+        hint = _suggest(error["loc"][-1], _keys_beside(error["loc"]))
+        return ConfigError(key, f"there is no such setting. {hint}")
+    if error["type"] == "missing":
+        return ConfigError(key, "this setting is required. Add it.")
+    if error["type"] == "value_error":
+        return ConfigError(key, error["msg"].removeprefix("Value error, ") + ".")
+    if key.endswith("api_key_env"):
+        return ConfigError(key, "give the name of an environment variable, never the key itself.")
+    return ConfigError(key, f"{error['input']!r} will not do. {error['msg'].replace('Input', 'It')}.")
+
+
+def _require_among(key: str, chosen: Iterable[object] | None, known: Sequence[Any], where: str) -> None:
+    for value in chosen or ():
+        if value not in known:
+            raise ConfigError(key, f"{value} is not in {where}. {_suggest(value, known)} Or add it there.")
+
+
+def _check_names(config: Config) -> None:
+    grid = config.grid
+    for kind in ("models", "datasets"):
+        for name in getattr(config, kind):
+            if not re.fullmatch(NAME, name) or name in STRING_JUDGES:
+                raise ConfigError(
+                    kind,
+                    f"{name!r} cannot be a name. Names become folders: use no space, slash or "
+                    "brace, and not matcher or substring. A Hugging Face id goes under id.",
+                )
+        _require_among(f"grid.{kind}", getattr(grid, kind), list(getattr(config, kind)), kind)
+    _require_among("judge.name", [config.judge.name], [*STRING_JUDGES, *config.models], "models")
+    if config.leak_filter.model:
+        _require_among("leak_filter.model", [config.leak_filter.model], list(config.models), "models")
+    for name in ("attention", "temperature", "filtering"):
+        selection: Selection = getattr(config, name)
+        for axis in ("models", "datasets", "lengths"):
+            _require_among(f"{name}.{axis}", getattr(selection, axis), getattr(grid, axis), f"grid.{axis}")
+    _require_among("figures.curve_models", config.figures.curve_models, grid.models, "grid.models")
+    _require_among("figures.curve_lengths", config.figures.curve_lengths, grid.lengths, "grid.lengths")
+
+
+def _check_models(config: Config) -> None:
+    longest = max(config.grid.lengths)
+    for name in config.grid.models:
+        model = config.models[name]
+        if model.window and longest + model.thinking_tokens > model.window:
+            thinking = f" and {model.thinking_tokens} to think" if model.thinking_tokens else ""
+            raise ConfigError(
+                "grid.lengths",
+                f"{longest} tokens{thinking} are beyond the window of {name}, {model.window}. "
+                "Use a shorter length or another model.",
+            )
+        if not model.repository:
+            raise ConfigError(
+                f"models.{name}",
+                "a served model under test needs tokenizer (its own, as a Hugging Face id) or "
+                "stand_in_tokenizer, to size its prompts.",
+            )
+    for section in ("attention", "temperature"):
+        for name in getattr(config, section).models or ():
+            if config.models[name].engine == "openai":
+                raise ConfigError(
+                    f"{section}.models",
+                    f"{name} is served, so its attention is out of reach. "
+                    "Use the transformers or vllm engine, or take it out of this list.",
+                )
+
+
+def _check_sizes(config: Config) -> None:
+    low, high = config.passages.target_tokens
+    if not 16 <= low < high or config.passages.minimum_tokens > low:
+        raise ConfigError(
+            "passages",
+            "target_tokens must be [low, high] with 16 <= low < high, and minimum_tokens at most low.",
+        )
+    if config.filtering.remaining != sorted(config.filtering.remaining, reverse=True):
+        raise ConfigError("filtering.remaining", "list the steps from the largest to the smallest.")
+    if "budget" in config.experiments and not {0, 10, 100} <= set(config.grid.proportions):
+        raise ConfigError("grid.proportions", "budget mode needs 0, 10 and 100 among them.")
+
+
+def load_config(merged: Mapping[str, Any]) -> Config:
+    try:
+        config = Config.model_validate(merged)
+    except ValidationError as failure:
+        raise _explain(failure) from None
+    _check_names(config)
+    _check_models(config)
+    _check_sizes(config)
+    return config
+
+
+def locate(path: str, root: Path) -> Path:
+    """A file in the working folder, or else the one that ships with the workflow."""
+    return Path(path) if Path(path).exists() or not (root / path).exists() else root / path
+
+
+def read_prompt(config: Config, kind: str, root: Path) -> str:
+    path = locate(getattr(config.prompts, kind), root)
+    try:
+        text = path.read_text(encoding="utf-8-sig").strip()
+    except (OSError, UnicodeError) as error:
+        raise ConfigError(f"prompts.{kind}", f"cannot read {path} as UTF-8 text: {error}.") from None
+    for name in PLACEHOLDERS[kind]:
+        if "{" + name + "}" not in text:
+            raise ConfigError(f"prompts.{kind}", f"{path} must hold {{{name}}}.")
+    if kind == "answer" and (len(parts := text.split("{documents}")) != 2 or not all(parts)):
+        raise ConfigError("prompts.answer", f"{path} must hold {{documents}} once, with text on both sides.")
+    return text

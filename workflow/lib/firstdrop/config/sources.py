@@ -1,0 +1,93 @@
+"""Where each source of data lies on disk, and the parts into which a corpus is cut."""
+
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from firstdrop.config.cells import RESULTS
+from firstdrop.config.definitions import Dataset, Source
+from firstdrop.config.schema import Config
+from firstdrop.hashing import digest
+
+DOWNLOADS = Path("resources/downloads")
+DEMO = RESULTS / "demo"
+TEXT_SUFFIXES = (".txt", ".md", ".markdown", ".text")
+ROLES = ("questions", "corpus", "question_text", "qrels", "run")
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]+", "-", text).strip("-") or "data"
+
+
+def local_path(source: Source) -> Path:
+    if source.path:
+        return Path(source.path).expanduser()
+    if source.url:
+        return DOWNLOADS / str(source.sha256)[:8] / Path(urlsplit(source.url).path).name
+    identity = digest([source.hub, source.name, source.split, source.revision])
+    return DOWNLOADS / identity[:8] / f"{_slug(str(source.hub))}.parquet"
+
+
+def text_files(folder: Path) -> list[Path]:
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in TEXT_SUFFIXES
+        and path.is_file()
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
+
+
+def input_files(source: Source) -> list[Path]:
+    """What Snakemake must watch. A folder's own time does not change when a file is edited."""
+    path = local_path(source)
+    return text_files(path) if path.is_dir() else [path]
+
+
+def sources_of(dataset: Dataset) -> dict[str, Source]:
+    return {role: source for role in ROLES if (source := getattr(dataset, role))}
+
+
+def is_splittable(path: Path) -> bool:
+    """Whether a job can start in the middle. A .json file splits only if it holds JSON Lines."""
+    return path.is_dir() or path.suffix.lower() in (".jsonl", ".ndjson", ".json", ".parquet")
+
+
+@dataclass(frozen=True)
+class Corpus:
+    source: Source
+    parts: int
+
+    @property
+    def name(self) -> str:
+        """The same for all data sets that name one file, however they spell its path."""
+        path = local_path(self.source)
+        place = str(path.resolve().relative_to(Path.cwd())) if path.resolve().is_relative_to(Path.cwd()) else str(path.resolve())
+        identity = digest([place, self.source.columns, self.source.encoding])
+        return f"{_slug(path.name.split('.')[0])}-{identity[:8]}"
+
+    @property
+    def folder(self) -> Path:
+        return RESULTS / "corpora" / self.name
+
+    def files(self, kind: str) -> list[str]:
+        return [f"{self.folder}/{kind}/{part}.parquet" for part in range(self.parts)]
+
+
+def corpus_of(config: Config, dataset: str) -> Corpus:
+    source = config.datasets[dataset].corpus
+    size = source.bytes or 0
+    # Only a user's own file is measured: the plan must not change when a download arrives.
+    if source.path and local_path(source).exists():
+        size = sum(path.stat().st_size for path in input_files(source))
+        if local_path(source).suffix.lower() in (".gz", ".parquet"):
+            size *= 3
+    return Corpus(source, max(1, math.ceil(size / (config.jobs.corpus_part_mb * 2**20))))
+
+
+def model_files(folder: Path) -> list[Path]:
+    """What a local model is made of. Notes and a trainer's state are not part of it."""
+    suffixes = (".json", ".jinja", ".model", ".txt", ".tiktoken", ".safetensors", ".bin")
+    return sorted(path for path in folder.glob("*") if path.suffix in suffixes)

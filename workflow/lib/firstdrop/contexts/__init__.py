@@ -1,0 +1,1 @@
+"""Paired, nested prompts of an exact length, for one tokenizer."""

@@ -1,0 +1,225 @@
+"""Lay out each question's slots at one length. Every cell is then a choice among them."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from firstdrop.contexts.tokens import TokenizedPool
+from firstdrop.errors import FirstdropError
+from firstdrop.hashing import priorities, seed_of, shuffled
+from firstdrop.jobs import log
+from firstdrop.pools.depth import TYPICAL_SAMPLE, longest_enough
+from firstdrop.ragged import Ints
+
+MAX_SHORTFALL = 0.01
+# Slots are a little smaller than a typical passage, so that the best hits can fill them.
+SLOT_SHARE = 0.9
+# A slot needs a random passage of its size, so none is larger than this quantile of them.
+LARGEST_SLOT = 0.9
+QUESTION_ALLOWANCE = 16
+MIN_TEXT_WORDS = 3
+GOLD_TURN = -1
+
+Table = NDArray[np.int32]
+
+
+class CannotFill(Exception):  # noqa: N818
+    """The message is the cause that is counted."""
+
+
+@dataclass(frozen=True)
+class LayoutSettings:
+    dataset: str
+    seed: int
+    length: int
+    reserve: int
+    questions: int
+    best_first: bool
+
+
+class Cutter:
+    """Knows at which token counts a passage can end."""
+
+    def __init__(self, tokens: TokenizedPool, openings: Ints) -> None:
+        self.words = tokens.pool.words
+        self.word_sizes = tokens.word_ids.sizes.astype(np.int32)
+        self.openings = openings
+
+    def _ends(self, rows: Ints) -> tuple[Ints, Ints, Ints]:
+        """For each word of each passage: the passage, and its words and tokens so far."""
+        counts = self.words.sizes[rows]
+        firsts = np.cumsum(counts) - counts
+        sizes = self.word_sizes[self.words.take(rows)]
+        ends = np.cumsum(sizes)
+        owners = np.repeat(np.arange(len(rows)), counts)
+        return owners, np.arange(1, len(ends) + 1) - firsts[owners], ends - (ends - sizes)[firsts][owners]
+
+    def sizes(self, rows: Ints) -> Ints:
+        counts = self.words.sizes[rows]
+        return np.add.reduceat(self.word_sizes[self.words.take(rows)], np.cumsum(counts) - counts)
+
+    def table(self, rows: Ints, largest: int) -> Table:
+        """[size, passage]: the words to keep for exactly that many tokens, or 0 if none end there."""
+        owners, words, tokens = self._ends(rows)
+        fewest = np.minimum(self.openings[rows] + MIN_TEXT_WORDS, self.words.sizes[rows])
+        allowed = (tokens <= largest) & (words >= fewest[owners])
+        table = np.zeros((largest + 1, len(rows)), np.int32)
+        table[tokens[allowed], owners[allowed]] = words[allowed]
+        return table
+
+
+def _trim_evenly(fits: Ints, room: int, smallest: float) -> Ints:
+    """Cap all passages alike, then hand out what is left. `fits[cap]` are their sizes under a cap."""
+    totals = fits.sum(axis=1)
+    cap = int(np.searchsorted(totals, room, side="right")) - 1
+    sizes: Ints = fits[cap].copy()
+    if (sizes < np.minimum(fits[-1], smallest)).any():
+        raise CannotFill("the gold leaves too little room")
+    spare = room - int(totals[cap])
+    for larger in fits[cap + 1 :]:
+        if not spare:
+            break
+        gains = larger - sizes
+        for slot in np.flatnonzero((gains > 0) & (gains <= spare)).tolist():
+            if gains[slot] <= spare:
+                spare -= int(gains[slot])
+                sizes[slot] = larger[slot]
+    return sizes
+
+
+class Planner:
+    def __init__(self, tokens: TokenizedPool, settings: LayoutSettings) -> None:
+        self.tokens, self.settings = tokens, settings
+        passages = tokens.pool.passages("kind", "key", "opening")
+        self.cutter = Cutter(tokens, passages["opening"].to_numpy())
+        self.keys = passages["key"].to_numpy()
+        random = np.flatnonzero(passages["kind"] == "random")
+        self.fillers = np.flatnonzero(passages["kind"] == "filler")
+
+        sample = self.cutter.sizes(random[:TYPICAL_SAMPLE])
+        self.largest = int(np.quantile(sample, LARGEST_SLOT))
+        typical = float(np.minimum(sample, self.largest).mean())
+        self.stub = typical / 2
+        self.budget = settings.length - settings.reserve
+        blank = tokens.frames[""]
+        fixed = len(blank.head) + len(blank.tail) + QUESTION_ALLOWANCE + typical
+        self.slots = round((self.budget - fixed) / (SLOT_SHARE * typical))
+        if self.slots < 1:
+            raise FirstdropError(
+                f"A length of {settings.length} leaves no room for a distractor of {settings.dataset}. "
+                f"Set grid.lengths to at least {round(settings.reserve + fixed + typical)}."
+            )
+
+        self.random_cuts = self.cutter.table(random, self.largest)
+        self.random_cuts[:, tokens.spells_control(random)] = 0
+        self.filler_cuts = self.cutter.table(self.fillers, self.largest)
+        # A slot may have only a size that both weak kinds can match.
+        self.matchable = self.filler_cuts.any(axis=1) & ((self.random_cuts > 0).mean(axis=1) >= 0.01)
+
+    def _seed(self, question: dict[str, Any], purpose: str) -> int:
+        settings = self.settings
+        return seed_of(settings.seed, settings.dataset, question["question_id"], settings.length, purpose)
+
+    def _hard(self, hits: Ints, room: int) -> tuple[Ints, Ints, Ints]:
+        """The best hits that fill `room`, in rank order, with their sizes and word counts."""
+        hits = hits[~self.tokens.spells_control(hits)]
+        if len(hits) < self.slots:
+            raise CannotFill("too few valid hits")
+        # Most questions need few stand-ins, and the choice among a prefix is the choice among all.
+        for depth in (self.slots + self.slots // 8 + 4, len(hits)):
+            rows = hits[:depth]
+            cuts = self.cutter.table(rows, self.largest)
+            possible = (cuts > 0) & self.matchable[:, None]
+            fits = np.maximum.accumulate(possible * np.arange(self.largest + 1, dtype=np.int32)[:, None])
+            usable = np.flatnonzero(fits[-1] >= np.minimum(0.8 * self.cutter.sizes(rows), self.stub))
+            if places := longest_enough(fits[-1][usable].tolist(), self.slots, room):
+                chosen = usable[places]
+                sizes = _trim_evenly(fits[:, chosen], room, self.stub)
+                return rows[chosen], sizes, cuts[sizes, chosen]
+        raise CannotFill("too few valid hits")
+
+    def _random(self, question: dict[str, Any], hard: Ints, sizes: Ints) -> Ints:
+        free = np.ones(self.random_cuts.shape[1], np.bool_)
+        free[question["banned_random"]] = False
+        free[np.array(question["clash_random"], np.int64)[np.isin(question["clash_hits"], hard)]] = False
+        order = np.argsort(priorities(self._seed(question, "random"), self.keys[: len(free)]))
+        order = order[free[order]]
+        rows = np.zeros(len(sizes), np.int64)
+        # The largest slots have the fewest candidates, so they choose first.
+        for size in np.unique(sizes)[::-1].tolist():
+            slots = np.flatnonzero(sizes == size)
+            for reach in (8 * len(sizes) + 64, len(order)):
+                found = np.flatnonzero(self.random_cuts[size, order[:reach]])[: len(slots)]
+                if len(found) == len(slots):
+                    break
+            else:
+                raise CannotFill("too few random passages")
+            rows[slots] = order[found]
+            order = np.delete(order, found)
+        return rows
+
+    def plan(self, question: dict[str, Any]) -> dict[str, Any]:
+        gold = np.array(question["gold"], np.int64)
+        if question["spells_control"] or self.tokens.spells_control(gold).any():
+            raise CannotFill("the question or its gold spells a control token")
+        frame = self.tokens.frames[question["question_id"]]
+        gold_sizes = self.cutter.sizes(gold)
+        room = self.budget - len(frame.head) - len(frame.tail) - int(gold_sizes.sum())
+        if room < self.slots * self.stub:
+            raise CannotFill("the gold leaves too little room")
+        hard, sizes, hard_words = self._hard(np.array(question["hits"], np.int64), room)
+        if room - sizes.sum() > MAX_SHORTFALL * self.budget:
+            raise CannotFill("no word ends near enough to the length")
+        random = self._random(question, hard, sizes)
+        filler = (self.filler_cuts[sizes] > 0).argmax(axis=1)
+        turns = np.arange(self.slots) if self.settings.best_first else shuffled(self._seed(question, "turns"), self.slots)
+
+        places = shuffled(self._seed(question, "places"), self.slots + len(gold))
+        gold_words = self.cutter.words.sizes[gold]
+        columns = {
+            "turn": (turns, np.full(len(gold), GOLD_TURN)),
+            "tokens": (sizes, gold_sizes),
+            "hard": (hard, gold),
+            "hard_words": (hard_words, gold_words),
+            "random": (random, gold),
+            "random_words": (self.random_cuts[sizes, random], gold_words),
+            "easy": (self.fillers[filler], gold),
+            "easy_words": (self.filler_cuts[sizes, filler], gold_words),
+        }
+        arranged = {name: pl.Series(np.concatenate(parts)[places], dtype=pl.Int32) for name, parts in columns.items()}
+        return {"question_id": question["question_id"], **arranged}
+
+
+def build_layout(tokens: TokenizedPool, settings: LayoutSettings, questions: pl.DataFrame, file: Path) -> None:
+    """Write the first questions that fill the length, and beside them why others did not."""
+    planner = Planner(tokens, settings)
+    flags = tokens.frame_table.select("question_id", "spells_control")
+    layouts = []
+    replaced: Counter[str] = Counter()
+    for question in questions.join(flags, on="question_id", maintain_order="left").iter_rows(named=True):
+        if len(layouts) == settings.questions:
+            break
+        try:
+            layouts.append(planner.plan(question))
+        except CannotFill as cause:
+            replaced[str(cause)] += 1
+
+    label = f"{settings.dataset} at {settings.length} tokens"
+    causes = ", ".join(f"{count} ({cause})" for cause, count in replaced.most_common()) or "none"
+    if not layouts or (len(layouts) < settings.questions and tokens.pool.summary["unread_questions"]):
+        raise FirstdropError(
+            f"{label}: {len(layouts)} of the {settings.questions} questions needed can fill "
+            f"{planner.slots} slots. Left out: {causes}. For too few hits or random passages, use a "
+            "shorter length or a larger corpus, or raise pools.depth (leak_filter.depth, if that is on) or pools.random_passages. "
+            "For long gold, use a longer length. To look further, raise pools.spare_questions."
+        )
+    pl.DataFrame(layouts).write_parquet(file)
+    summary = {"slots": planner.slots, "questions": len(layouts), "replaced": replaced}
+    file.with_suffix(".json").write_text(json.dumps(summary, indent=2))
+    log.info("%s: %d questions, %d slots. Replaced: %s.", label, len(layouts), planner.slots, causes)

@@ -1,0 +1,157 @@
+"""Tokenize a pool for one model, and turn recipes into token ids or text.
+
+A pool is tokenized word by word, once. Later jobs need neither the tokenizer nor transformers.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from firstdrop.config.cells import RESULTS
+from firstdrop.engines.base import Tokens
+from firstdrop.engines.chat import ChatTokenizer, fill
+from firstdrop.errors import FirstdropError
+from firstdrop.pools.display import GAP
+from firstdrop.pools.pool import Pool
+from firstdrop.ragged import Ints, Ragged
+
+CHECKED_PASSAGES = 200
+_MARK = "\ue000documents\ue000"
+_IDS = pl.List(pl.Int32)
+
+
+class Frame(NamedTuple):
+    """What stands before and after one question's passages, as ids and as the user's message."""
+
+    head: Tokens
+    tail: Tokens
+    before: str
+    after: str
+    closed_book: Tokens
+    closed_book_message: str
+    question_start: int  # Counted through the head and on into the tail.
+    question_end: int
+
+
+def _frame(chat: ChatTokenizer, question: str, template: str, closed_book: str) -> dict[str, Any]:
+    before, after = (fill(part, question=question) for part in template.split("{documents}"))
+    before, after = before.rstrip(), GAP + after.lstrip()
+    pieces = chat.render(before + _MARK + after).split(_MARK)
+    if len(pieces) != 2:
+        raise FirstdropError(f"The chat template of {chat.name} does not show the user's message once, unchanged.")
+    head, tail = chat.encode(pieces[:1])[0], chat.encode_continuations(pieces[1:])[0]
+
+    # The place of the question's last mention is taken from the template, never by search.
+    marked = "{question}".join(template.split("{question}")[:-1])
+    lead = fill(marked, question=question, documents="").rstrip() if "{documents}" not in marked else None
+    rest = fill(template[len(marked) + len("{question}") :].split("{documents}")[0], question=question)
+    if lead is None:
+        ending = len(pieces[1]) - len(after) + len(rest)
+        text, encode, offset = pieces[1], chat.encode_continuations, len(head)
+    else:
+        ending = len(rest.rstrip())
+        text, encode, offset = pieces[0], chat.encode, 0
+    end = len(text) - ending
+    start, stop = (offset + len(ids) for ids in encode([text[: end - len(question)].rstrip(" "), text[:end]]))
+
+    message = fill(closed_book, question=question)
+    return {
+        "head": head,
+        "tail": tail,
+        "before": before,
+        "after": after,
+        "closed_book": chat.encode([chat.render(message)])[0],
+        "closed_book_message": message,
+        "question_start": start,
+        "question_end": max(stop, start + 1),
+    }
+
+
+def tokenize_pool(pool: Pool, chat: ChatTokenizer, template: str, closed_book: str, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    ids = [
+        pl.Series(chat.encode_continuations(batch["word"].to_list()), dtype=_IDS)
+        for batch in pool.vocabulary.to_frame().iter_slices(50_000)
+    ]
+    spells_control = pool.vocabulary.str.contains_any(chat.control_tokens)
+    pl.DataFrame({"ids": pl.concat(ids), "spells_control": spells_control}).write_parquet(folder / "words.parquet")
+
+    # The last frame has no question, and gives the size of the prompt's fixed part.
+    questions = pl.concat([pool.questions("question_id", "question"), pl.DataFrame({"question_id": [""], "question": [""]})])
+    frames = pl.DataFrame(
+        [_frame(chat, question, template, closed_book) for question in questions["question"]],
+        schema_overrides=dict.fromkeys(("head", "tail", "closed_book"), _IDS),
+    )
+    frames.with_columns(
+        questions["question_id"], spells_control=questions["question"].str.contains_any(chat.control_tokens)
+    ).write_parquet(folder / "frames.parquet")
+    _check_against_whole_text(TokenizedPool(pool, folder), chat, questions["question_id"][0])
+
+
+def _check_against_whole_text(tokens: "TokenizedPool", chat: ChatTokenizer, question_id: str) -> None:
+    sizes = tokens.pool.words.sizes
+    rows = np.linspace(0, len(sizes) - 1, CHECKED_PASSAGES).astype(np.int64)
+    rows = rows[~tokens.spells_control(rows)]
+    whole = chat.encode([chat.render(tokens.message(question_id, rows, sizes[rows]))])[0]
+    if not np.array_equal(whole, tokens.ids(question_id, rows, sizes[rows])):
+        raise FirstdropError(
+            f"The tokenizer of {chat.name} merges tokens across the starts of words, or its template "
+            "rewrites the message, so prompts of an exact length cannot be built for it."
+        )
+
+
+@dataclass(frozen=True)
+class TokenizedPool:
+    pool: Pool
+    folder: Path
+
+    @classmethod
+    def of(cls, model: str, dataset: str) -> "TokenizedPool":
+        return cls(Pool.of(dataset), RESULTS / "tokens" / model / dataset)
+
+    @cached_property
+    def _words(self) -> pl.DataFrame:
+        return pl.read_parquet(self.folder / "words.parquet")
+
+    @cached_property
+    def word_ids(self) -> Ragged:
+        return Ragged.of(self._words["ids"])
+
+    @cached_property
+    def _is_control(self) -> NDArray[np.bool_]:
+        return self._words["spells_control"].to_numpy()
+
+    @cached_property
+    def frame_table(self) -> pl.DataFrame:
+        return pl.read_parquet(self.folder / "frames.parquet")
+
+    @cached_property
+    def frames(self) -> dict[str, Frame]:
+        return {
+            id: Frame(*(np.array(v, np.int32) if isinstance(v, list) else v for v in values))  # type: ignore[arg-type]
+            for id, *values in self.frame_table.select("question_id", *Frame._fields).iter_rows()
+        }
+
+    def spells_control(self, rows: Ints) -> NDArray[np.bool_]:
+        if not self._is_control.any() or not len(rows):
+            return np.zeros(len(rows), np.bool_)
+        sizes = self.pool.words.sizes[rows]
+        return np.logical_or.reduceat(self._is_control[self.pool.words.take(rows)], np.cumsum(sizes) - sizes)
+
+    def ids(self, question_id: str, rows: Ints, word_counts: Ints) -> Tokens:
+        frame = self.frames[question_id]
+        if not len(rows):
+            return frame.closed_book
+        body = self.word_ids.take(self.pool.words.take(rows, word_counts))
+        return np.concatenate([frame.head, body, frame.tail])
+
+    def message(self, question_id: str, rows: Ints, word_counts: Ints) -> str:
+        frame = self.frames[question_id]
+        if not len(rows):
+            return frame.closed_book_message
+        return frame.before + self.pool.text(rows, word_counts) + frame.after

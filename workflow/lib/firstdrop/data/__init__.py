@@ -1,0 +1,1 @@
+"""Users' and published files, turned into questions and passages."""

@@ -1,0 +1,154 @@
+"""Write a corpus as parts of passages, survey it, and fetch passages by address."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from firstdrop.config.definitions import Source
+from firstdrop.config.schema import Passages
+from firstdrop.config.sources import local_path
+from firstdrop.data.chunking import chunk
+from firstdrop.data.documents import Document, corpus_reader, prose, read_documents
+from firstdrop.errors import FirstdropError
+from firstdrop.hashing import key_of, priorities, seed_of
+from firstdrop.jobs import log
+
+BATCH_BYTES = 8 * 2**20
+GROUP_ROWS = 1024
+PART_SHIFT = 32  # A passage's address is its part, then its row there.
+
+DOCUMENTS = pl.Schema(
+    {"id": pl.String(), "title": pl.String(), "paragraphs": pl.List(pl.String), "row": pl.Int64(),
+     "id_is_given": pl.Boolean()}
+)  # fmt: skip
+PASSAGES = pl.Schema(
+    {"id": pl.String(), "document": pl.String(), "title": pl.String(), "text": pl.String(),
+     "key": pl.UInt64()}
+)  # fmt: skip
+
+
+def _batches(documents: Iterator[Document]) -> Iterator[list[Document]]:
+    batch: list[Document] = []
+    size = 0
+    # Question files repeat their paragraphs, and those have no ids but their content.
+    seen: set[int] = set()
+    for document in documents:
+        if not document.id_is_given:
+            if (key := key_of(document.id)) in seen:
+                continue
+            seen.add(key)
+        batch.append(document)
+        size += sum(map(len, document.paragraphs)) + 100
+        if size > BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _passages(documents: list[Document], settings: Passages) -> pl.DataFrame:
+    rows = []
+    for document in documents:
+        pieces = chunk(prose(document.paragraphs), *settings.target_tokens, settings.minimum_tokens)
+        for number, text in enumerate(pieces):
+            id = f"{document.id}#{number}" if len(pieces) > 1 else document.id
+            rows.append((id, document.id, document.title, text, key_of(id)))
+    return pl.DataFrame(rows, schema=PASSAGES, orient="row")
+
+
+def chunk_corpus(
+    source: Source,
+    settings: Passages,
+    part: int,
+    parts: int,
+    document_files: Sequence[str],
+    passage_files: Sequence[str],
+) -> None:
+    """Cut one part of the source. A source that cannot be split is dealt out to several files."""
+    with ExitStack() as stack:
+
+        def writers(files: Sequence[str], schema: pl.Schema) -> list[pq.ParquetWriter]:
+            arrow = pl.DataFrame(schema=schema).to_arrow().schema
+            options = {"compression": "zstd", "use_dictionary": False, "write_statistics": False}
+            return [stack.enter_context(pq.ParquetWriter(file, arrow, **options)) for file in files]
+
+        document_writers = writers(document_files, DOCUMENTS)
+        passage_writers = cycle(writers(passage_files, PASSAGES))
+        for batch in _batches(read_documents(source, part, parts)):
+            documents = pl.DataFrame(dict(zip(DOCUMENTS, zip(*batch, strict=True), strict=False)) or None, schema=DOCUMENTS)
+            document_writers[0].write_table(documents.to_arrow())
+            next(passage_writers).write_table(_passages(batch, settings).to_arrow(), GROUP_ROWS)
+
+
+def _check_ids(source: Source, document_files: Sequence[str]) -> None:
+    given = [pl.scan_parquet(file).filter("id_is_given") for file in document_files]
+    # Hashes keep this to eight bytes a document. Any that repeat are then checked as text.
+    hashes = np.concatenate([f.select(pl.col("id").hash()).collect()["id"].to_numpy() for f in given])
+    hashes.sort()
+    suspects = hashes[1:][hashes[1:] == hashes[:-1]][:100].tolist()
+    places: dict[str, tuple[int, int]] = {}
+    for part, frame in enumerate(given if suspects else ()):
+        suspect = pl.col("id").hash().is_in(pl.Series(suspects, dtype=pl.UInt64).implode())
+        for id, row in frame.filter(suspect).select("id", "row").collect().iter_rows():
+            if id in places:
+                first, first_row = places[id]
+                earlier = corpus_reader(source, first, len(given)).place(first_row)
+                reader = corpus_reader(source, part, len(given))
+                raise reader.error(f"the id {id!r} was already used in {earlier}", row)
+            places[id] = (part, row)
+
+
+def survey_corpus(
+    source: Source,
+    seed: int,
+    size: int,
+    document_files: Sequence[str],
+    passage_files: Sequence[str],
+    sample_file: Path,
+) -> None:
+    """Check the ids, and write a uniform sample of passages: those whose hashes come first."""
+    _check_ids(source, document_files)
+    best = pl.DataFrame(schema={"address": pl.Int64, "priority": pl.UInt64})
+    total = 0
+    for part, file in enumerate(passage_files):
+        keys = pl.read_parquet(file, columns=["key"])["key"].to_numpy()
+        drawn = {
+            "address": np.arange(len(keys)) + (part << PART_SHIFT),
+            "priority": priorities(seed_of(seed, "sample"), keys),
+        }
+        best = pl.concat([best, pl.DataFrame(drawn)]).bottom_k(size, by="priority")
+        total += len(keys)
+    if not total:
+        raise FirstdropError(
+            f"{local_path(source)} gives no passages. It is empty, has no text or Markdown files, "
+            "or has only documents under passages.minimum_tokens."
+        )
+    sample = fetch_passages(passage_files, best["address"].to_numpy()).join(best, on="address")
+    sample.sort("priority").drop("priority").write_parquet(sample_file)
+    log.info("%s: %s passages", local_path(source), f"{total:,}")
+
+
+def fetch_passages(passage_files: Sequence[str], addresses: NDArray[np.int64]) -> pl.DataFrame:
+    """The distinct passages at `addresses`, in address order, reading only their row groups."""
+    addresses = np.unique(addresses)
+    tables = []
+    for part in np.unique(addresses >> PART_SHIFT).tolist():
+        rows = addresses[addresses >> PART_SHIFT == part] - (part << PART_SHIFT)
+        file = pq.ParquetFile(passage_files[part])
+        metadata = file.metadata
+        starts = np.cumsum([0] + [metadata.row_group(g).num_rows for g in range(file.num_row_groups)])
+        edges = np.searchsorted(rows, starts)
+        for group in np.flatnonzero(np.diff(edges)).tolist():
+            wanted = rows[edges[group] : edges[group + 1]] - starts[group]
+            tables.append(pl.DataFrame(file.read_row_group(group, use_threads=False).take(wanted)))
+    passages = pl.concat(tables, rechunk=True) if tables else pl.DataFrame(schema=PASSAGES)
+    return passages.with_columns(address=addresses)
+
+
+def stream_passages(file: str, rows: int = 16 * GROUP_ROWS) -> Iterator[pl.DataFrame]:
+    return map(pl.DataFrame, pq.ParquetFile(file).iter_batches(rows, columns=["title", "text"]))

@@ -1,0 +1,1 @@
+"""One interface to transformers, vLLM and OpenAI-compatible servers."""

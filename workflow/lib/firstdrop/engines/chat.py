@@ -1,0 +1,72 @@
+"""A model's tokenizer and chat template, with the date pinned."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+import numpy as np
+
+from firstdrop.engines.base import Reply, Setup, Tokens
+from firstdrop.errors import FirstdropError
+
+# Text that continues a prompt is tokenized after this, which keeps a tokenizer from treating it as
+# a start and adding a space.
+_NEIGHBOUR = "a"
+
+
+def fill(template: str, **values: str) -> str:
+    """One pass, so that braces in the template or in a value stay text."""
+    return re.sub(r"\{(\w+)\}", lambda match: values.get(match[1], match[0]), template)
+
+
+class ChatTokenizer:
+    def __init__(self, setup: Setup) -> None:
+        from transformers import AutoTokenizer
+
+        self.name = setup.checkpoint.repository
+        self.tokenizer: Any = AutoTokenizer.from_pretrained(**setup.checkpoint.location)
+        if not self.tokenizer.chat_template or not self.tokenizer.is_fast:
+            raise FirstdropError(
+                f"{self.name} has no chat template or no fast tokenizer. Use an instruction-tuned model."
+            )
+        self.backend = self.tokenizer.backend_tokenizer
+        self.backend.no_truncation()
+        self.backend.no_padding()
+        today = date.fromisoformat(setup.template_date)
+        self.options = {
+            "date_string": today.strftime("%d %b %Y"),
+            "strftime_now": today.strftime,
+            **setup.model.template_options,
+        }
+        self.stop_ids = setup.checkpoint.stop_ids
+        self.control_tokens = [
+            token.content
+            for token in self.tokenizer.added_tokens_decoder.values()
+            if token.special or token.content.startswith(("<", "["))
+        ]
+
+    def _apply(self, message: str, **options: Any) -> Any:
+        turns = [{"role": "user", "content": message}]
+        return self.tokenizer.apply_chat_template(turns, add_generation_prompt=True, **options, **self.options)
+
+    def render(self, message: str) -> str:
+        return str(self._apply(message, tokenize=False))
+
+    def message_ids(self, message: str) -> Tokens:
+        """A whole prompt, in which any control token that `message` spells stays plain text."""
+        return np.array(self._apply(message, return_dict=False, sanitize_control_tokens=True), np.int32)
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        """The template writes the BOS, so none is added here."""
+        return [found.ids for found in self.backend.encode_batch_fast(texts, add_special_tokens=False)]
+
+    def encode_continuations(self, texts: Sequence[str]) -> list[list[int]]:
+        skip = len(self.encode([_NEIGHBOUR])[0])
+        return [ids[skip:] for ids in self.encode([_NEIGHBOUR + text for text in texts])]
+
+    def reply_of(self, ids: Sequence[int]) -> Reply:
+        """Control tokens are kept, as one may mark the end of the model's thinking."""
+        stopped = bool(ids) and ids[-1] in self.stop_ids
+        text = self.backend.decode(ids[:-1] if stopped else ids, skip_special_tokens=False)
+        return Reply(text, "stop" if stopped else "length", len(ids))

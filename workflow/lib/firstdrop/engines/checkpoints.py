@@ -1,0 +1,83 @@
+"""Pin a model to a commit, and fetch its files where there is a network."""
+
+import hashlib
+import json
+from pathlib import Path
+
+from firstdrop.config.definitions import Model
+from firstdrop.engines.base import Checkpoint
+from firstdrop.errors import FirstdropError
+from firstdrop.hashing import digest
+from firstdrop.config.sources import model_files
+
+_SMALL_FILES = ["*.json", "*.jinja", "*.model", "*.txt", "*.tiktoken"]
+
+
+def _snapshot(repository: str, revision: str, patterns: list[str]) -> Path:
+    from huggingface_hub import errors, snapshot_download
+
+    try:
+        return Path(snapshot_download(repository, revision=revision, allow_patterns=patterns, ignore_patterns=["*/*", "consolidated*"]))
+    except errors.GatedRepoError:
+        raise FirstdropError(
+            f"{repository} is gated. Ask for access at https://huggingface.co/{repository}, "
+            "then run `hf auth login` or set HF_TOKEN."
+        ) from None
+    except (OSError, ValueError) as error:
+        raise FirstdropError(
+            f"{repository} is neither a folder nor a model that could be fetched at revision "
+            f"{revision}. Check the id and the network; for a private or gated model, get access "
+            f"and run `hf auth login`. ({str(error).splitlines()[0]})"
+        ) from None
+
+
+def _fingerprint(folder: Path) -> str:
+    contents = {}
+    for path in model_files(folder):
+        with path.open("rb") as file:
+            contents[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return digest(contents)
+
+
+def resolve(model: Model) -> Checkpoint:
+    """Fetch the tokenizer and config, but no weights."""
+    repository = model.repository
+    if repository is None:
+        return Checkpoint()
+    folder = Path(repository).expanduser()
+    if folder.is_dir():
+        repository, commit = str(folder), _fingerprint(folder)
+    else:
+        folder = _snapshot(repository, model.revision, _SMALL_FILES)
+        commit = folder.name
+    if model.engine == "openai":
+        return Checkpoint(repository, commit)
+
+    from transformers import AutoConfig, AutoTokenizer
+
+    try:
+        config = AutoConfig.from_pretrained(folder).get_text_config()
+        stops = [AutoTokenizer.from_pretrained(folder).eos_token_id, config.eos_token_id]
+    except (OSError, ValueError) as error:
+        raise FirstdropError(f"transformers cannot read {repository}: {error}") from None
+    # Which tokens end a turn is the one thing taken from the model's generation config.
+    if (file := folder / "generation_config.json").exists():
+        stops.append(json.loads(file.read_text()).get("eos_token_id"))
+    stop_ids = {id for stop in stops for id in (stop if isinstance(stop, list) else [stop]) if id is not None}
+    return Checkpoint(
+        repository,
+        commit,
+        sorted(stop_ids),
+        getattr(config, "max_position_embeddings", None),
+        getattr(config, "rope_parameters", None),
+    )
+
+
+def fetch_weights(checkpoint: Checkpoint) -> None:
+    repository = str(checkpoint.repository)
+    if Path(repository).is_dir():
+        return
+    for pattern in ("*.safetensors", "pytorch_model*.bin"):
+        if any(_snapshot(repository, str(checkpoint.commit), [pattern]).glob(pattern)):
+            return
+    raise FirstdropError(f"{repository} has no weights that transformers or vLLM can load.")

@@ -1,0 +1,62 @@
+"""Load a model with transformers, for generation and for the attention probe alike."""
+
+import ctypes
+import sys
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM
+from transformers.utils import logging
+
+from firstdrop.engines.base import Setup
+from firstdrop.engines.devices import usable_cores
+from firstdrop.errors import FirstdropError
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands large tensors back to the kernel, and each layer then faults them in again."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 2**30)
+
+
+def attention_layers(model: Any) -> list[Any]:
+    """The layers with softmax attention."""
+    return [m for m in model.modules() if hasattr(m, "scaling") and hasattr(m, "layer_idx")]
+
+
+def load_model(setup: Setup) -> Any:
+    _keep_freed_memory()
+    logging.disable_progress_bar()
+    torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
+    config = AutoConfig.from_pretrained(**setup.checkpoint.location)
+    config.get_text_config().update(setup.overrides)
+    try:
+        model = AutoModelForCausalLM.from_pretrained(
+            **setup.checkpoint.location,
+            config=config,
+            dtype=getattr(torch, setup.model.precision),
+            device_map="auto" if torch.cuda.is_available() else None,
+        )
+    except torch.OutOfMemoryError:
+        raise out_of_memory(setup) from None
+    if setup.temperature != 1:
+        if not (layers := attention_layers(model)):
+            raise FirstdropError(f"The attention temperature of {setup.name}'s architecture cannot be set.")
+        for layer in layers:
+            layer.scaling /= setup.temperature
+    return model.eval()
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """On a CPU, torch raises a plain RuntimeError."""
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or "allocate memory" in str(error)
+
+
+def out_of_memory(setup: Setup) -> FirstdropError:
+    return FirstdropError(
+        f"{setup.name} ran out of memory on one prompt of {setup.length} tokens. Finished work is "
+        f"stored. Raise models.{setup.name}.gpus or memory_gb, or use a smaller dtype."
+    )

@@ -1,0 +1,77 @@
+"""Get the replies for a pack of cells, or for one block of its questions."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from firstdrop.config.cells import STORE, Cell
+from firstdrop.contexts.recipes import RECIPE, prompts_of
+from firstdrop.contexts.tokens import TokenizedPool
+from firstdrop.engines.answerer import Answerer
+from firstdrop.engines.base import Setup, final_answer
+from firstdrop.jobs import log
+
+SCHEMA = pl.Schema(
+    {
+        "prompt_hash": pl.String(),
+        "reply": pl.String(),
+        "finish_reason": pl.String(),
+        "reply_tokens": pl.Int32(),
+        "served_tokens": pl.Int32(),
+        "answer": pl.String(),
+    }
+)
+
+
+def block_of_contexts(cells: Sequence[Cell], block: int, blocks: int) -> pl.DataFrame:
+    """The cells' rows for every `blocks`th question, with each question's prompts side by side."""
+    contexts = pl.concat(pl.read_parquet(cell.path("contexts")) for cell in cells)
+    order = contexts.select(pl.col("question_id").unique(maintain_order=True)).gather_every(blocks, block)
+    return order.join(contexts, on="question_id", maintain_order="left_right")
+
+
+def pack_label(cells: Sequence[Cell]) -> str:
+    more = f" and {len(cells) - 1} more" if len(cells) > 1 else ""
+    return cells[0].prefix + cells[0].name + more
+
+
+def generate(setup: Setup, cells: Sequence[Cell], block: int = 0, blocks: int = 1) -> pl.DataFrame:
+    """A row for each distinct prompt."""
+    first = cells[0]
+    # A control's prompt is the same at any length, and is short.
+    is_control = first.experiment == "controls"
+    setup = setup.at(first.length, first.temperature)
+    answerer = Answerer(setup, STORE, "replies", f"{first.dataset}/{'controls' if is_control else first.length}")
+    contexts = block_of_contexts(cells, block, blocks)
+    prompts = list(prompts_of(TokenizedPool.of(first.model, first.dataset), contexts))
+    replies = answerer.answer(prompts, pack_label(cells))
+    rows = [
+        (key, *reply, final_answer(reply.reply, reply.finish_reason, setup.model))
+        for key, reply in replies.items()
+    ]
+    table = pl.DataFrame(rows, schema=SCHEMA, orient="row")
+    if unanswered := table["answer"].null_count():
+        log.warning(
+            "%d replies were refusals, or were cut off while thinking, and are unscored. "
+            "For more room, raise models.%s.thinking_tokens.",
+            unanswered,
+            setup.name,
+        )
+    return table
+
+
+def write_cells(cells: Sequence[Cell], by_prompt: pl.DataFrame, stage: str) -> None:
+    """Give each cell's questions their prompt's rows."""
+    for cell in cells:
+        contexts = pl.scan_parquet(cell.path("contexts")).drop(RECIPE).collect()
+        rows = contexts.join(by_prompt, on="prompt_hash", maintain_order="left")
+        if rows["prompt_hash"].n_unique() != contexts["prompt_hash"].n_unique():
+            raise AssertionError(f"{cell.name} has prompts with no result")
+        rows.write_parquet(cell.path(stage))
+
+
+def merge_blocks(cells: Sequence[Cell], block_files: Sequence[str | Path], stage: str) -> None:
+    # Two questions with one prompt can fall in two blocks.
+    rows = pl.read_parquet(list(map(str, block_files))).unique("prompt_hash", keep="first")
+    write_cells(cells, rows, stage)

@@ -1,0 +1,48 @@
+"""What every job shares: a log, plain errors and progress."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from firstdrop.errors import FirstdropError
+
+log = logging.getLogger("firstdrop")
+
+
+@contextmanager
+def job(log_path: str) -> Iterator[None]:
+    """Log to the terminal and to `log_path`. A user's or a disk's fault ends in one message."""
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    log.handlers = [logging.StreamHandler(), logging.FileHandler(log_path, encoding="utf-8")]
+    try:
+        yield
+    except (FirstdropError, OSError) as error:
+        log.error("Error: %s", error)
+        sys.exit(1)
+    except Exception:
+        log.exception("The job failed.")
+        sys.exit(1)
+
+
+class Progress:
+    """Logs the work done and the time left, at most every `interval` seconds."""
+
+    def __init__(self, label: str, total: int, interval: float = 10) -> None:
+        self.label = label
+        self.total = total
+        self.interval = interval
+        self.done = 0
+        self.started = self.shown = time.monotonic()
+
+    def advance(self, amount: int = 1) -> None:
+        self.done += amount
+        now = time.monotonic()
+        if now - self.shown < self.interval or not 0 < self.done < self.total:
+            return
+        self.shown = now
+        left = timedelta(seconds=round((now - self.started) * (self.total / self.done - 1)))
+        log.info("%s: %s of %s, %s left", self.label, f"{self.done:,}", f"{self.total:,}", left)

@@ -1,0 +1,1 @@
+"""Each question's hard and random distractors, whatever the model."""

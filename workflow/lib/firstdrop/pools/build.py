@@ -1,0 +1,152 @@
+"""Build a data set's pool: its first questions, each with enough valid distractors."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from firstdrop.answers import holds_answer
+from firstdrop.config.schema import Pools
+from firstdrop.data.corpus import fetch_passages
+from firstdrop.errors import FirstdropError
+from firstdrop.jobs import Progress, log
+from firstdrop.pools import display
+from firstdrop.pools.depth import Need
+from firstdrop.pools.indexes import Retriever
+from firstdrop.pools.screening import Analysed, Screen, Screened
+from firstdrop.text import search_terms
+
+# Bounds the passages that are in memory at once.
+HITS_AT_ONCE = 400_000
+# A question is searched this many times deeper than it needs, at most, and the pool looks at this
+# many questions for each that it needs.
+MAX_OVERSHOOT = 20
+PASSAGE_COLUMNS = ("id", "title", "text", "key")
+
+
+@dataclass(frozen=True)
+class PoolBuilder:
+    retriever: Retriever
+    passage_files: Sequence[str]
+    screen: Screen
+    settings: Pools
+    lengths: Sequence[int]
+    wanted: int
+
+    def _needs(self) -> list[Need]:
+        return [Need(length, self.screen.typical, self.settings.depth) for length in self.lengths]
+
+    def _screen_batch(self, questions: pl.DataFrame, need: Need, limit: int) -> Iterator[Screened]:
+        """Questions whose first `limit` hits are not enough are searched again, deeper."""
+        last_try = limit > MAX_OVERSHOOT * need.hits + 1000
+        shallow = []
+        for batch in questions.iter_slices(max(1, HITS_AT_ONCE // limit)):
+            found = [
+                self.retriever.search(id, terms, limit)
+                for id, terms in batch.select("question_id", search_terms(pl.col("question"))).iter_rows()
+            ]
+            passages = fetch_passages(self.passage_files, np.concatenate([h.addresses for h in found]))
+            fetched = Analysed(passages.with_columns(id_order=pl.col("id").rank("ordinal")))
+            gold = Analysed(batch.select(pl.col("gold").explode()).unnest("gold"))
+            gold_rows = np.split(np.arange(len(gold.passages)), np.cumsum(batch["gold"].list.len()))
+            for question, hits, rows in zip(batch.iter_rows(named=True), found, gold_rows, strict=False):
+                hits = hits._replace(exhausted=hits.exhausted or last_try)
+                if screened := self.screen.check(question, (gold, rows), hits, fetched, need):
+                    yield screened
+                else:
+                    shallow.append(question["question_id"])
+        if shallow:
+            yield from self._screen_batch(questions.filter(pl.col("question_id").is_in(shallow)), need, 4 * limit)
+
+    def screen_questions(self, questions: pl.DataFrame) -> tuple[list[Screened], Counter[str]]:
+        """Go through `questions` in order until each length has enough that should fill it."""
+        needs = self._needs()
+        deepest = max(needs, key=lambda need: need.length)
+        goal = self.wanted + self.settings.spare_questions
+        questions = questions.with_row_index("place").head(MAX_OVERSHOOT * goal)
+        progress = Progress("Questions pooled", goal)
+        pooled: list[Screened] = []
+        left_out: Counter[str] = Counter()
+        filled = [0] * len(needs)
+        while (missing := goal - min(filled)) > 0 and len(questions):
+            batch, questions = questions.head(missing), questions.slice(missing)
+            fixed_text = [self.settings.filler + " " + self.settings.filler, display.LABEL_WORDS]
+            in_filler = pl.Series([any(holds_answer(fixed_text, a)) for a in batch["answers"].to_list()])
+            left_out.update(["answer in the filler"] * int(in_filler.sum()))
+            for screened in self._screen_batch(batch.filter(~in_filler), deepest, int(1.4 * deepest.hits) + 30):
+                pooled.append(screened)
+                sizes = screened.hits["size"].to_list()
+                for at, need in enumerate(needs):
+                    filled[at] += need.is_likely_filled(sizes, screened.gold_size)
+                progress.advance()
+        return sorted(pooled, key=lambda screened: screened.question["place"]), left_out
+
+
+def _tables(builder: PoolBuilder, pooled: list[Screened], filler_words: int) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The pool's passages, and its questions, which name passages by row. Random ones come first."""
+    addresses = np.concatenate([np.empty(0, np.int64), *(s.hits["address"].to_numpy() for s in pooled)])
+    hard = fetch_passages(builder.passage_files, addresses)
+    gold = [
+        (f"gold:{s.question['question_id']}:{at}", passage["title"], passage["text"], 0)
+        for s in pooled
+        for at, passage in enumerate(s.question["gold"])
+    ]
+    fillers = display.filler_passages(builder.settings.filler, filler_words)
+    filler = [(f"filler:{at}", "", text, 0) for at, text in enumerate(fillers)]
+    schema = hard.select(PASSAGE_COLUMNS).schema
+    kinds = {
+        "random": builder.screen.random.select(PASSAGE_COLUMNS),
+        "hard": hard.select(PASSAGE_COLUMNS),
+        "gold": pl.DataFrame(gold, schema=schema, orient="row"),
+        "filler": pl.DataFrame(filler, schema=schema, orient="row"),
+    }
+    passages = pl.concat(frame.with_columns(kind=pl.lit(kind)) for kind, frame in kinds.items())
+
+    first_hard = len(kinds["random"])
+    next_gold = first_hard + len(hard)
+    questions: list[dict[str, Any]] = []
+    for screened in pooled:
+        question, golds = screened.question, len(screened.question["gold"])
+        hits = first_hard + np.searchsorted(hard["address"].to_numpy(), screened.hits["address"].to_numpy())
+        questions.append(
+            {
+                **{name: question[name] for name in ("question_id", "question", "answers")},
+                "gold_text": "\n".join(f"{p['title']}: {p['text']}".removeprefix(": ") for p in question["gold"]),
+                "answer_in_question": holds_answer([question["question"]], question["answers"])[0],
+                "gold": list(range(next_gold, next_gold + golds)),
+                "hits": hits.tolist(),
+                "scores": screened.hits["score"].to_list(),
+                "banned_random": screened.banned_random,
+                "clash_hits": hits[screened.clashes[:, 0]].tolist(),
+                "clash_random": screened.clashes[:, 1].tolist(),
+            }
+        )
+        next_gold += golds
+    rows = dict.fromkeys(("gold", "hits", "banned_random", "clash_hits", "clash_random"), pl.List(pl.Int32))
+    return passages, pl.DataFrame(questions, schema_overrides={**rows, "scores": pl.List(pl.Float64)})
+
+
+def build_pool(builder: PoolBuilder, questions: pl.DataFrame, longest_passage: int, folder: Path) -> None:
+    pooled, left_out = builder.screen_questions(questions)
+    if not pooled:
+        raise FirstdropError("Every question's answer is in the filler. Set pools.filler to other text.")
+    passages, table = _tables(builder, pooled, filler_words=4 * longest_passage)
+    passages, vocabulary = display.number_words(passages)
+    folder.mkdir(parents=True, exist_ok=True)
+    passages.write_parquet(folder / "passages.parquet")
+    vocabulary.to_frame("word").write_parquet(folder / "words.parquet")
+    table.write_parquet(folder / "questions.parquet")
+    summary = {
+        "questions": len(pooled),
+        "unread_questions": len(questions) - len(pooled) - left_out.total(),
+        "left_out": left_out,
+        "removed": sum((screened.removed for screened in pooled), Counter()),
+        "typical_tokens": builder.screen.typical,
+    }
+    (folder / "summary.json").write_text(json.dumps(summary, indent=2))
+    log.info("%s: %d questions, median depth %d", folder, len(table), table["hits"].list.len().median())

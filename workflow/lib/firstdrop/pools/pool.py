@@ -1,0 +1,46 @@
+"""Read a built pool."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from firstdrop.config.cells import RESULTS
+from firstdrop.ragged import Ints, Ragged
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Each part is read when it is first used. A passage is named by its row."""
+
+    folder: Path
+
+    @classmethod
+    def of(cls, dataset: str) -> "Pool":
+        return cls(RESULTS / "pools" / dataset)
+
+    def passages(self, *columns: str) -> pl.DataFrame:
+        return pl.read_parquet(self.folder / "passages.parquet", columns=list(columns))
+
+    def questions(self, *columns: str) -> pl.DataFrame:
+        return pl.read_parquet(self.folder / "questions.parquet", columns=list(columns) or None)
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        summary: dict[str, Any] = json.loads((self.folder / "summary.json").read_text())
+        return summary
+
+    @cached_property
+    def vocabulary(self) -> pl.Series:
+        return pl.read_parquet(self.folder / "words.parquet")["word"]
+
+    @cached_property
+    def words(self) -> Ragged:
+        return Ragged.of(self.passages("words")["words"])
+
+    def text(self, rows: Ints, word_counts: Ints) -> str:
+        """These passages as a prompt shows them."""
+        return str(self.vocabulary[self.words.take(rows, word_counts)].str.join("").item())

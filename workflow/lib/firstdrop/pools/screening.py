@@ -1,0 +1,122 @@
+"""Check each question's hits, and the corpus's random sample, against that question."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from firstdrop.answers import spellings
+from firstdrop.pools import display
+from firstdrop.pools.copies import RunIndex, word_runs
+from firstdrop.pools.depth import TYPICAL_SAMPLE, Need
+from firstdrop.pools.indexes import Hits
+from firstdrop.ragged import Ints, Ragged
+from firstdrop.text import words
+
+
+
+class Analysed:
+    """Passages with what the checks need, worked out once for all questions."""
+
+    def __init__(self, passages: pl.DataFrame) -> None:
+        self.passages = passages
+        self.sizes = passages.select(display.estimated_tokens()).to_series().to_numpy()
+        lines, runs = [], []
+        for batch in passages.iter_slices(20_000) if len(passages) else [passages]:
+            title, text = batch.select(words(pl.col("title")), words(pl.col("text")))
+            lines.append(" " + title.list.concat(text).list.join(" ") + " ")
+            runs.append(word_runs(text))
+        self.lines = pl.concat(lines, rechunk=True)
+        offsets = np.cumsum([0] + [len(part.values) for part in runs])
+        self.runs = Ragged(
+            np.concatenate([part.values for part in runs]),
+            np.concatenate([part.starts + at for part, at in zip(runs, offsets, strict=False)]),
+            np.concatenate([part.sizes for part in runs]),
+        )
+
+    def index(self, rows: Ints | None = None) -> RunIndex:
+        return RunIndex.of(self.runs, np.arange(len(self.passages)) if rows is None else rows)
+
+
+def _holding(lines: pl.Series, forms: Sequence[str]) -> NDArray[np.bool_]:
+    return lines.str.contains_any(forms).to_numpy() if forms else np.zeros(len(lines), np.bool_)
+
+
+@dataclass
+class Screened:
+    """One question's valid distractors. Random passages are named by their place in the sample."""
+
+    question: dict[str, Any]
+    gold_size: float
+    hits: pl.DataFrame
+    banned_random: list[int]
+    clashes: NDArray[np.int64]  # (place among the hits, random passage) that are near-copies
+    removed: Counter[str] = field(default_factory=Counter)
+
+
+class Screen:
+    def __init__(self, sample: pl.DataFrame) -> None:
+        analysed = Analysed(sample)
+        self.typical = float(analysed.sizes[:TYPICAL_SAMPLE].mean())
+        distinct = np.flatnonzero(~analysed.index().repeats(np.ones(len(sample), np.bool_)))
+        self.random = sample[distinct]
+        self.random_lines = analysed.lines[distinct]
+        self.random_index = analysed.index(distinct)
+
+    def check(
+        self,
+        question: dict[str, Any],
+        gold: tuple[Analysed, Ints],
+        hits: Hits,
+        fetched: Analysed,
+        need: Need,
+    ) -> Screened | None:
+        """None if the hits run out before the pool is deep enough and the retriever has more."""
+        passages = fetched.passages
+        rows = np.searchsorted(passages["address"].to_numpy(), hits.addresses)
+        order = np.lexsort((passages["id_order"].to_numpy()[rows], -hits.scores))
+        rows, scores = rows[order], hits.scores[order]
+
+        forms = spellings(question["answers"])
+        gold_index = gold[0].index(gold[1])
+        index = fetched.index(rows)
+        holds_answer = _holding(fetched.lines[rows], forms)
+        copies_gold = np.zeros(len(rows), np.bool_)
+        copies_gold[gold_index.copies_in(index)[:, 1]] = True
+        repeats = index.repeats(~holds_answer & ~copies_gold)
+        valid = np.flatnonzero(~(holds_answer | copies_gold | repeats))
+
+        depth = need.depth(fetched.sizes[rows[valid]].tolist())
+        if depth is None and not hits.exhausted:
+            return None
+        valid = valid[:depth]
+        seen = valid[-1] + 1 if depth else len(rows)
+        removed = {
+            "copy of the gold": copies_gold,
+            "holds an answer": holds_answer & ~copies_gold,
+            "copy of a better hit": repeats,
+        }
+        clashes = index.copies_in(self.random_index)
+        clashes = clashes[np.isin(clashes[:, 0], valid)]
+        clashes[:, 0] = np.searchsorted(valid, clashes[:, 0])
+        banned = np.union1d(
+            np.flatnonzero(_holding(self.random_lines, forms)),
+            gold_index.copies_in(self.random_index)[:, 1],
+        )
+        kept = {
+            "address": passages["address"].to_numpy()[rows[valid]],
+            "score": scores[valid],
+            "size": fetched.sizes[rows[valid]],
+        }
+        return Screened(
+            question,
+            float(gold[0].sizes[gold[1]].sum()),
+            pl.DataFrame(kept),
+            banned.tolist(),
+            clashes,
+            Counter({cause: int(mask[:seen].sum()) for cause, mask in removed.items()}),
+        )

@@ -1,0 +1,35 @@
+"""Many arrays of different lengths, held as one."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Ints = NDArray[np.integer[Any]]
+
+
+def spans(starts: Ints, counts: Ints) -> NDArray[np.int64]:
+    """The ranges `start ... start + count - 1`, end to end."""
+    ends = np.cumsum(counts, dtype=np.int64)
+    index: NDArray[np.int64] = np.repeat(starts - (ends - counts), counts)
+    index += np.arange(len(index))
+    return index
+
+
+@dataclass(frozen=True)
+class Ragged:
+    values: NDArray[Any]
+    starts: NDArray[np.int64]
+    sizes: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, lists: pl.Series) -> Self:
+        sizes = lists.list.len().to_numpy().astype(np.int64)
+        values = lists.explode(empty_as_null=False).to_numpy()
+        return cls(values, np.cumsum(sizes) - sizes, sizes)
+
+    def take(self, rows: Ints, counts: Ints | None = None) -> NDArray[Any]:
+        """The given rows end to end, or the first `counts` items of each."""
+        return self.values[spans(self.starts[rows], self.sizes[rows] if counts is None else counts)]

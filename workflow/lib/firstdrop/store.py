@@ -1,0 +1,70 @@
+"""The answer store: everything a model has said, kept outside Snakemake's outputs.
+
+A shelf is one folder, `store/v1/KIND/SETTINGS/PARTITION`. Each writer appends to a file of its own,
+so any number of jobs can share a shelf over NFS. A line is `KEY CRC32 JSON`.
+"""
+
+import json
+import os
+import time
+import uuid
+import zlib
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from firstdrop.errors import FirstdropError
+from firstdrop.hashing import digest
+
+FORMAT = 1
+KEY_LENGTH = 32
+
+Record = dict[str, Any]
+
+
+def _checksum(key: bytes, body: bytes) -> bytes:
+    return b"%08x" % zlib.crc32(body, zlib.crc32(key))
+
+
+class Shelf:
+    """The records of one kind, under the settings that can change them, in one partition."""
+
+    def __init__(self, root: Path, kind: str, settings: Mapping[str, Any], partition: str) -> None:
+        if newer := [p for p in root.glob("v[0-9]*") if p.name[1:].isdigit() and int(p.name[1:]) > FORMAT]:
+            raise FirstdropError(f"{newer[0]} was written by a later firstdrop. Upgrade to read it.")
+        self.settings = settings
+        self.home = root / f"v{FORMAT}" / kind / digest(settings)
+        self.folder = self.home / partition
+        self.file = self.folder / f"{uuid.uuid4().hex}.log"
+
+    def read(self, keys: Collection[str]) -> dict[str, Record]:
+        """The stored records among `keys`. Of duplicates the earliest wins; torn ones are skipped."""
+        wanted = {key.encode() for key in keys}
+        found: dict[str, tuple[int, bytes, Record]] = {}
+        for path in self.folder.glob("*.log"):
+            with path.open("rb") as lines:
+                for line in lines:
+                    key = line[:KEY_LENGTH]
+                    if key not in wanted:
+                        continue
+                    checksum, _, body = line[KEY_LENGTH + 1 :].rstrip(b"\n").partition(b" ")
+                    if checksum != _checksum(key, body):
+                        continue
+                    record = json.loads(body)
+                    entry = (record.pop("time"), body, record)
+                    if entry[:2] < found.setdefault(key.decode(), entry)[:2]:
+                        found[key.decode()] = entry
+        return {key: record for key, (_, _, record) in found.items()}
+
+    def append(self, records: Iterable[tuple[str, Record]]) -> None:
+        """Write `records` through to the disk before returning."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        description = self.home / "settings.json"
+        if not description.exists():
+            description.write_text(json.dumps(self.settings, indent=2, sort_keys=True))
+        with self.file.open("ab") as file:
+            for key, record in records:
+                body = json.dumps({"time": time.time_ns(), **record}).encode()
+                file.write(b"%s %s %s\n" % (key.encode(), _checksum(key.encode(), body), body))
+            file.flush()
+            os.fsync(file.fileno())

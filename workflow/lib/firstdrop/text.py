@@ -1,0 +1,72 @@
+"""One analysis of text for retrieval, filtering and answer matching, in any script."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+# Accents, and the optional vowel marks of Hebrew and Arabic. Marks that spell a word, as in
+# Devanagari, Thai or kana, stay.
+_ACCENTS = r"[\x{0300}-\x{036f}\x{0591}-\x{05bd}\x{05c1}\x{05c2}\x{064b}-\x{065f}\x{00ad}]"
+_PLAIN_FORMS = {
+    "ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ı": "i",
+    "ς": "σ", "_": " ", "++": "plusplus", "&amp;": " and ", "&": " and ",
+}  # fmt: skip
+# Scripts in which spaces do not mark where a name ends.
+_UNSPACED = (
+    r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+)
+
+STOP_WORDS = frozenset(
+    """a about after all also am an and any are as at be been before being between both but by can
+    could did do does doing during each for from had has have he her hers him his how i if in into
+    is it its me my no nor not of off on or our out over s she should so some such t than that the
+    their them then there these they this those through to too under until up was we were what when
+    where which while who whom whose why will with would you your""".split()  # noqa: SIM905
+)
+
+# English prose has about this many UTF-8 bytes a token. Counting bytes, not characters, keeps the
+# estimate near the truth for Cyrillic, Greek and CJK too.
+BYTES_PER_TOKEN = 4.4
+
+
+def tidy(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _folded(text: pl.Expr) -> pl.Expr:
+    return (
+        text.str.normalize("NFKD")
+        .str.to_lowercase()
+        .str.replace_all(_ACCENTS, "")
+        .str.normalize("NFC")
+        .str.replace_many(_PLAIN_FORMS, leftmost=True)
+        # 1,000 is 1000, and 3.5 is one word that does not hold 5.
+        .str.replace_all(r"([0-9]),([0-9]{3})(?:,([0-9]{3}))?(?:,([0-9]{3}))?\b", "$1$2$3$4")
+        .str.replace_all(r"([0-9])\.([0-9])", "${1}_$2")
+    )
+
+
+def words(text: pl.Expr) -> pl.Expr:
+    """The words of `text` without case or accents. In unspaced scripts, each character is one."""
+    return _folded(text).str.replace_all(_UNSPACED, " $0 ").str.extract_all(r"\w+")
+
+
+def padded(word_lists: pl.Expr) -> pl.Expr:
+    """Words with a space on both sides, so that a substring match is a whole-word match."""
+    return " " + word_lists.list.join(" ") + " "
+
+
+def words_of(texts: Sequence[str]) -> list[list[str]]:
+    frame = pl.DataFrame({"text": texts}, schema={"text": pl.String})
+    return frame.select(words(pl.col("text"))).to_series().to_list()
+
+
+def search_terms(text: pl.Expr) -> pl.Expr:
+    """What BM25 sees: words less stop words, and characters and their pairs in unspaced scripts."""
+    return (
+        _folded(text)
+        .str.replace_all(_UNSPACED + "+", " $0 ")
+        .str.replace_all(_UNSPACED, "$0 $0 $0")
+        .str.extract_all(r"\w+")
+        .list.filter(~pl.element().is_in(sorted(STOP_WORDS)))
+    )
