@@ -120,7 +120,7 @@ filtering:
 
 # Used when `experiments` lists budget. See docs/budget.md.
 budget:
-  precision: 0.2 # the wanted half-width of the drop ratio's 95% interval
+  precision: 0.15 # the wanted half-width of the drop ratio's 95% interval
   max_prompts: 1150 # the ceiling for each model, data set and length
   small_drop: 10 # a curve stops once its total drop is shown to be under this many points
 

@@ -30,8 +30,12 @@ class Shelf:
     """The records of one kind, under the settings that can change them, in one partition."""
 
     def __init__(self, root: Path, kind: str, settings: Mapping[str, Any], partition: str) -> None:
-        if newer := [p for p in root.glob("v[0-9]*") if p.name[1:].isdigit() and int(p.name[1:]) > FORMAT]:
-            raise FirstdropError(f"{newer[0]} was written by a later firstdrop. Upgrade to read it.")
+        if newer := [
+            p for p in root.glob("v[0-9]*") if p.name[1:].isdigit() and int(p.name[1:]) > FORMAT
+        ]:
+            raise FirstdropError(
+                f"{newer[0]} was written by a later firstdrop. Upgrade to read it."
+            )
         self.settings = settings
         self.home = root / f"v{FORMAT}" / kind / digest(settings)
         self.folder = self.home / partition

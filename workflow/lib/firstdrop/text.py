@@ -12,9 +12,7 @@ _PLAIN_FORMS = {
     "ς": "σ", "_": " ", "++": "plusplus", "&amp;": " and ", "&": " and ",
 }  # fmt: skip
 # Scripts in which spaces do not mark where a name ends.
-_UNSPACED = (
-    r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-)
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 
 STOP_WORDS = frozenset(
     """a about after all also am an and any are as at be been before being between both but by can

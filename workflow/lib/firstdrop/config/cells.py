@@ -1,11 +1,12 @@
 """The cells of every experiment, and their files."""
 
 import math
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from firstdrop.config.schema import Config, Selection, Sweep
 
@@ -56,10 +57,7 @@ class Cell:
         return f"{RESULTS}/{self.prefix}{stage}/{self.name}.parquet"
 
     def plain(self) -> dict[str, Any]:
-        return asdict(self)
-
-    def of(self, dataset: str) -> Self:
-        return replace(self, dataset=dataset)
+        return dict(vars(self))
 
 
 def scope(config: Config, experiment: str) -> tuple[list[str], list[str], list[int]]:
@@ -113,4 +111,9 @@ def questions_needed(config: Config) -> int:
     """Budget mode may spend its prompts on more questions than the grid has."""
     if "budget" not in config.experiments:
         return config.grid.questions
-    return max(config.grid.questions, config.budget.max_prompts // (2 * len(config.grid.mixes) + 1))
+    return max(config.grid.questions, 2 * config.budget.max_prompts // 3)
+
+
+def cells_from(plain: Iterable[Mapping[str, Any]], dataset: str) -> list[Cell]:
+    """A pack's cells, from a rule's params, for the data set that the job is for."""
+    return [Cell(**{**cell, "dataset": dataset}) for cell in plain]

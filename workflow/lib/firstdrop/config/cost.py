@@ -1,5 +1,7 @@
 """What work should cost, by arithmetic on the config."""
 
+from collections.abc import Sequence
+
 from firstdrop.config.cells import Cell, questions_needed
 from firstdrop.config.definitions import Model
 from firstdrop.config.schema import Config
@@ -59,3 +61,10 @@ def memory_mb(model: Model) -> int:
         return 4096
     weights = model.size.billions * (4 if model.precision == "float32" else 2)
     return int(1024 * (6 + 1.25 * weights + 4 * model.gpu_count))
+
+
+def judge_minutes(config: Config, cells: Sequence[Cell]) -> float:
+    if not config.judge_model:
+        return 0
+    replies = sum(prompt_count(config, cell) for cell in cells)
+    return minutes(config, config.judge_model, replies, config.estimate.judge_tokens)

@@ -149,7 +149,9 @@ class Source(Section):
         try:
             "".encode(self.encoding)
         except LookupError:
-            raise ValueError(f"{self.encoding!r} is not an encoding; try cp1252 or utf-16") from None
+            raise ValueError(
+                f"{self.encoding!r} is not an encoding; try cp1252 or utf-16"
+            ) from None
         return self
 
 

@@ -59,13 +59,19 @@ def _explain(failure: ValidationError) -> ConfigError:
         return ConfigError(key, error["msg"].removeprefix("Value error, ") + ".")
     if key.endswith("api_key_env"):
         return ConfigError(key, "give the name of an environment variable, never the key itself.")
-    return ConfigError(key, f"{error['input']!r} will not do. {error['msg'].replace('Input', 'It')}.")
+    return ConfigError(
+        key, f"{error['input']!r} will not do. {error['msg'].replace('Input', 'It')}."
+    )
 
 
-def _require_among(key: str, chosen: Iterable[object] | None, known: Sequence[Any], where: str) -> None:
+def _require_among(
+    key: str, chosen: Iterable[object] | None, known: Sequence[Any], where: str
+) -> None:
     for value in chosen or ():
         if value not in known:
-            raise ConfigError(key, f"{value} is not in {where}. {_suggest(value, known)} Or add it there.")
+            raise ConfigError(
+                key, f"{value} is not in {where}. {_suggest(value, known)} Or add it there."
+            )
 
 
 def _check_names(config: Config) -> None:
@@ -81,13 +87,19 @@ def _check_names(config: Config) -> None:
         _require_among(f"grid.{kind}", getattr(grid, kind), list(getattr(config, kind)), kind)
     _require_among("judge.name", [config.judge.name], [*STRING_JUDGES, *config.models], "models")
     if config.leak_filter.model:
-        _require_among("leak_filter.model", [config.leak_filter.model], list(config.models), "models")
+        _require_among(
+            "leak_filter.model", [config.leak_filter.model], list(config.models), "models"
+        )
     for name in ("attention", "temperature", "filtering"):
         selection: Selection = getattr(config, name)
         for axis in ("models", "datasets", "lengths"):
-            _require_among(f"{name}.{axis}", getattr(selection, axis), getattr(grid, axis), f"grid.{axis}")
+            _require_among(
+                f"{name}.{axis}", getattr(selection, axis), getattr(grid, axis), f"grid.{axis}"
+            )
     _require_among("figures.curve_models", config.figures.curve_models, grid.models, "grid.models")
-    _require_among("figures.curve_lengths", config.figures.curve_lengths, grid.lengths, "grid.lengths")
+    _require_among(
+        "figures.curve_lengths", config.figures.curve_lengths, grid.lengths, "grid.lengths"
+    )
 
 
 def _check_models(config: Config) -> None:
@@ -108,12 +120,13 @@ def _check_models(config: Config) -> None:
                 "stand_in_tokenizer, to size its prompts.",
             )
     for section in ("attention", "temperature"):
-        for name in getattr(config, section).models or ():
+        default = config.grid.models if section in config.experiments else ()
+        for name in getattr(config, section).models or default:
             if config.models[name].engine == "openai":
                 raise ConfigError(
                     f"{section}.models",
                     f"{name} is served, so its attention is out of reach. "
-                    "Use the transformers or vllm engine, or take it out of this list.",
+                    "Use the transformers or vllm engine, or list other models here.",
                 )
 
 
@@ -151,10 +164,14 @@ def read_prompt(config: Config, kind: str, root: Path) -> str:
     try:
         text = path.read_text(encoding="utf-8-sig").strip()
     except (OSError, UnicodeError) as error:
-        raise ConfigError(f"prompts.{kind}", f"cannot read {path} as UTF-8 text: {error}.") from None
+        raise ConfigError(
+            f"prompts.{kind}", f"cannot read {path} as UTF-8 text: {error}."
+        ) from None
     for name in PLACEHOLDERS[kind]:
         if "{" + name + "}" not in text:
             raise ConfigError(f"prompts.{kind}", f"{path} must hold {{{name}}}.")
     if kind == "answer" and (len(parts := text.split("{documents}")) != 2 or not all(parts)):
-        raise ConfigError("prompts.answer", f"{path} must hold {{documents}} once, with text on both sides.")
+        raise ConfigError(
+            "prompts.answer", f"{path} must hold {{documents}} once, with text on both sides."
+        )
     return text

@@ -34,7 +34,8 @@ class Pack:
 def _may_round_alike(first: float, second: float, fewest_slots: int) -> bool:
     """Whether two proportions give one hard count, for any number of slots that a corpus may have."""
     return abs(first - second) * fewest_slots < 100 and any(
-        hard_count(first, slots) == hard_count(second, slots) for slots in range(fewest_slots, 2 * fewest_slots + 1)
+        hard_count(first, slots) == hard_count(second, slots)
+        for slots in range(fewest_slots, 2 * fewest_slots + 1)
     )
 
 
@@ -59,12 +60,19 @@ def _units(config: Config, cells: Sequence[Cell]) -> Iterator[list[Cell]]:
     yield unit
 
 
+def distinct_cells(cells: Sequence[Cell]) -> list[Cell]:
+    """At 100% the mixes are one condition."""
+    return list(
+        {("" if cell.level == 100 else cell.arm, cell.level): cell for cell in cells}.values()
+    )
+
+
 def _minutes(config: Config, cells: Sequence[Cell]) -> float:
-    # At 100% the mixes are one condition.
-    distinct = {("" if cell.level == 100 else cell.arm, cell.level): cell for cell in cells}
     return sum(
-        cost.minutes(config, cell.model, cost.prompt_count(config, cell), cost.prompt_tokens(config, cell))
-        for cell in distinct.values()
+        cost.minutes(
+            config, cell.model, cost.prompt_count(config, cell), cost.prompt_tokens(config, cell)
+        )
+        for cell in distinct_cells(cells)
     )
 
 
@@ -72,7 +80,9 @@ def packs_of(config: Config, experiment: str, model: str, length: int) -> list[P
     groups: list[list[Cell]] = []
     cells = cells_at(config, experiment, model, ANY_DATASET, length)
     # An engine has one temperature, and a round of budget mode waits for the one before.
-    for _, alike in groupby(cells, lambda cell: cell.level if experiment == "budget" else cell.temperature):
+    for _, alike in groupby(
+        cells, lambda cell: cell.level if experiment == "budget" else cell.temperature
+    ):
         group: list[Cell] = []
         for unit in _units(config, list(alike)):
             joined = group + unit
@@ -88,3 +98,13 @@ def packs_of(config: Config, experiment: str, model: str, length: int) -> list[P
         blocks = min(math.ceil(minutes / config.jobs.max_minutes), config.grid.questions)
         packs.append(Pack(tuple(group), minutes, blocks))
     return packs
+
+
+def leak_minutes(config: Config) -> float:
+    """For one data set, at its deepest."""
+    checks = cost.leak_checks(config, max(config.grid.lengths))
+    return cost.minutes(config, str(config.leak_filter.model), checks, config.estimate.leak_tokens)
+
+
+def leak_blocks(config: Config) -> int:
+    return min(math.ceil(leak_minutes(config) / config.jobs.max_minutes), config.grid.questions)

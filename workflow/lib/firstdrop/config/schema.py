@@ -100,7 +100,7 @@ class Filtering(Selection):
 
 class Budget(Section):
     precision: Amount
-    max_prompts: Count
+    max_prompts: Annotated[int, Field(ge=50)]
     small_drop: Percent
 
 

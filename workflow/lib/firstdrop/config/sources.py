@@ -1,6 +1,7 @@
 """Where each source of data lies on disk, and the parts into which a corpus is cut."""
 
 import math
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,11 +51,6 @@ def sources_of(dataset: Dataset) -> dict[str, Source]:
     return {role: source for role in ROLES if (source := getattr(dataset, role))}
 
 
-def is_splittable(path: Path) -> bool:
-    """Whether a job can start in the middle. A .json file splits only if it holds JSON Lines."""
-    return path.is_dir() or path.suffix.lower() in (".jsonl", ".ndjson", ".json", ".parquet")
-
-
 @dataclass(frozen=True)
 class Corpus:
     source: Source
@@ -64,16 +60,32 @@ class Corpus:
     def name(self) -> str:
         """The same for all data sets that name one file, however they spell its path."""
         path = local_path(self.source)
-        place = str(path.resolve().relative_to(Path.cwd())) if path.resolve().is_relative_to(Path.cwd()) else str(path.resolve())
-        identity = digest([place, self.source.columns, self.source.encoding])
+        identity = digest([os.path.relpath(path), self.source.columns, self.source.encoding])
         return f"{_slug(path.name.split('.')[0])}-{identity[:8]}"
 
     @property
     def folder(self) -> Path:
         return RESULTS / "corpora" / self.name
 
-    def files(self, kind: str) -> list[str]:
-        return [f"{self.folder}/{kind}/{part}.parquet" for part in range(self.parts)]
+    @property
+    def splits(self) -> bool:
+        """Whether a job can start in the middle. If not, one job reads it and writes all the parts."""
+        path = local_path(self.source)
+        is_utf8 = self.source.encoding.startswith("utf-8")
+        return is_utf8 and (
+            path.is_dir() or path.suffix.lower() in (".jsonl", ".ndjson", ".json", ".parquet")
+        )
+
+    @property
+    def document_files(self) -> list[str]:
+        return [
+            f"{self.folder}/documents/{part}.parquet"
+            for part in range(self.parts if self.splits else 1)
+        ]
+
+    @property
+    def passage_files(self) -> list[str]:
+        return [f"{self.folder}/passages/{part}.parquet" for part in range(self.parts)]
 
 
 def corpus_of(config: Config, dataset: str) -> Corpus:

@@ -58,7 +58,11 @@ class Cutter:
         sizes = self.word_sizes[self.words.take(rows)]
         ends = np.cumsum(sizes)
         owners = np.repeat(np.arange(len(rows)), counts)
-        return owners, np.arange(1, len(ends) + 1) - firsts[owners], ends - (ends - sizes)[firsts][owners]
+        return (
+            owners,
+            np.arange(1, len(ends) + 1) - firsts[owners],
+            ends - (ends - sizes)[firsts][owners],
+        )
 
     def sizes(self, rows: Ints) -> Ints:
         counts = self.words.sizes[rows]
@@ -120,11 +124,15 @@ class Planner:
         self.random_cuts[:, tokens.spells_control(random)] = 0
         self.filler_cuts = self.cutter.table(self.fillers, self.largest)
         # A slot may have only a size that both weak kinds can match.
-        self.matchable = self.filler_cuts.any(axis=1) & ((self.random_cuts > 0).mean(axis=1) >= 0.01)
+        self.matchable = self.filler_cuts.any(axis=1) & (
+            (self.random_cuts > 0).mean(axis=1) >= 0.01
+        )
 
     def _seed(self, question: dict[str, Any], purpose: str) -> int:
         settings = self.settings
-        return seed_of(settings.seed, settings.dataset, question["question_id"], settings.length, purpose)
+        return seed_of(
+            settings.seed, settings.dataset, question["question_id"], settings.length, purpose
+        )
 
     def _hard(self, hits: Ints, room: int) -> tuple[Ints, Ints, Ints]:
         """The best hits that fill `room`, in rank order, with their sizes and word counts."""
@@ -136,8 +144,12 @@ class Planner:
             rows = hits[:depth]
             cuts = self.cutter.table(rows, self.largest)
             possible = (cuts > 0) & self.matchable[:, None]
-            fits = np.maximum.accumulate(possible * np.arange(self.largest + 1, dtype=np.int32)[:, None])
-            usable = np.flatnonzero(fits[-1] >= np.minimum(0.8 * self.cutter.sizes(rows), self.stub))
+            fits = np.maximum.accumulate(
+                possible * np.arange(self.largest + 1, dtype=np.int32)[:, None]
+            )
+            usable = np.flatnonzero(
+                fits[-1] >= np.minimum(0.8 * self.cutter.sizes(rows), self.stub)
+            )
             if places := longest_enough(fits[-1][usable].tolist(), self.slots, room):
                 chosen = usable[places]
                 sizes = _trim_evenly(fits[:, chosen], room, self.stub)
@@ -147,7 +159,9 @@ class Planner:
     def _random(self, question: dict[str, Any], hard: Ints, sizes: Ints) -> Ints:
         free = np.ones(self.random_cuts.shape[1], np.bool_)
         free[question["banned_random"]] = False
-        free[np.array(question["clash_random"], np.int64)[np.isin(question["clash_hits"], hard)]] = False
+        free[
+            np.array(question["clash_random"], np.int64)[np.isin(question["clash_hits"], hard)]
+        ] = False
         order = np.argsort(priorities(self._seed(question, "random"), self.keys[: len(free)]))
         order = order[free[order]]
         rows = np.zeros(len(sizes), np.int64)
@@ -178,7 +192,11 @@ class Planner:
             raise CannotFill("no word ends near enough to the length")
         random = self._random(question, hard, sizes)
         filler = (self.filler_cuts[sizes] > 0).argmax(axis=1)
-        turns = np.arange(self.slots) if self.settings.best_first else shuffled(self._seed(question, "turns"), self.slots)
+        turns = (
+            np.arange(self.slots)
+            if self.settings.best_first
+            else shuffled(self._seed(question, "turns"), self.slots)
+        )
 
         places = shuffled(self._seed(question, "places"), self.slots + len(gold))
         gold_words = self.cutter.words.sizes[gold]
@@ -192,17 +210,24 @@ class Planner:
             "easy": (self.fillers[filler], gold),
             "easy_words": (self.filler_cuts[sizes, filler], gold_words),
         }
-        arranged = {name: pl.Series(np.concatenate(parts)[places], dtype=pl.Int32) for name, parts in columns.items()}
+        arranged = {
+            name: pl.Series(np.concatenate(parts)[places], dtype=pl.Int32)
+            for name, parts in columns.items()
+        }
         return {"question_id": question["question_id"], **arranged}
 
 
-def build_layout(tokens: TokenizedPool, settings: LayoutSettings, questions: pl.DataFrame, file: Path) -> None:
+def build_layout(
+    tokens: TokenizedPool, settings: LayoutSettings, questions: pl.DataFrame, file: Path
+) -> None:
     """Write the first questions that fill the length, and beside them why others did not."""
     planner = Planner(tokens, settings)
     flags = tokens.frame_table.select("question_id", "spells_control")
     layouts = []
     replaced: Counter[str] = Counter()
-    for question in questions.join(flags, on="question_id", maintain_order="left").iter_rows(named=True):
+    for question in questions.join(flags, on="question_id", maintain_order="left").iter_rows(
+        named=True
+    ):
         if len(layouts) == settings.questions:
             break
         try:
@@ -212,7 +237,9 @@ def build_layout(tokens: TokenizedPool, settings: LayoutSettings, questions: pl.
 
     label = f"{settings.dataset} at {settings.length} tokens"
     causes = ", ".join(f"{count} ({cause})" for cause, count in replaced.most_common()) or "none"
-    if not layouts or (len(layouts) < settings.questions and tokens.pool.summary["unread_questions"]):
+    if not layouts or (
+        len(layouts) < settings.questions and tokens.pool.summary["unread_questions"]
+    ):
         raise FirstdropError(
             f"{label}: {len(layouts)} of the {settings.questions} questions needed can fill "
             f"{planner.slots} slots. Left out: {causes}. For too few hits or random passages, use a "
@@ -222,4 +249,6 @@ def build_layout(tokens: TokenizedPool, settings: LayoutSettings, questions: pl.
     pl.DataFrame(layouts).write_parquet(file)
     summary = {"slots": planner.slots, "questions": len(layouts), "replaced": replaced}
     file.with_suffix(".json").write_text(json.dumps(summary, indent=2))
-    log.info("%s: %d questions, %d slots. Replaced: %s.", label, len(layouts), planner.slots, causes)
+    log.info(
+        "%s: %d questions, %d slots. Replaced: %s.", label, len(layouts), planner.slots, causes
+    )

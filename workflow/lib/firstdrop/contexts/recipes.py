@@ -40,8 +40,12 @@ class Choice(NamedTuple):
 SCHEMA = pl.Schema(
     {
         "question_id": pl.String(),
+        "model": pl.String(),
+        "dataset": pl.String(),
         "arm": pl.String(),
+        "length": pl.Int32(),
         "level": pl.Float64(),
+        "temperature": pl.Float64(),
         "prompt_hash": pl.String(),
         "prompt_tokens": pl.Int32(),
         "slots": pl.Int32(),
@@ -61,10 +65,10 @@ def at_proportion(mix: str, percent: float, slots: int) -> Choice:
     return Choice(hard, slots - hard, mix)
 
 
-def choice_for(cell: Cell, slots: int, filtering: Filtering) -> Choice:
+def choice_for(cell: Cell, slots: int, filtering: Filtering | None) -> Choice:
     if cell.experiment == "controls":
         return Choice(0, 0, gold=cell.arm == "gold-only")
-    if cell.experiment not in ("filtering", "reduction"):
+    if filtering is None:
         return at_proportion(cell.arm, cell.level, slots)
     kept = round(slots * filtering.remaining[int(cell.level)] / filtering.remaining[0])
     if cell.experiment == "reduction":
@@ -88,14 +92,18 @@ def slot_count(layouts: dict[str, Layout]) -> int:
     return int(next(iter(layouts.values()))["turn"].max()) + 1
 
 
-def recipe(tokens: TokenizedPool, question_id: str, layout: Layout, choice: Choice) -> dict[str, Any]:
+def recipe(
+    tokens: TokenizedPool, question_id: str, layout: Layout, choice: Choice
+) -> dict[str, Any]:
     turns = layout["turn"]
     is_gold = turns == GOLD_TURN
     is_hard = ~is_gold & (turns < choice.hard)
     kept = np.flatnonzero(is_hard | (turns > turns.max() - choice.weak) | (is_gold & choice.gold))
     passages = np.where(is_hard, layout["hard"], layout[choice.mix])[kept]
     words = np.where(is_hard, layout["hard_words"], layout[f"{choice.mix}_words"])[kept]
-    kinds = np.where(is_gold, Kind.GOLD, np.where(is_hard, Kind.HARD, Kind[choice.mix.upper()]))[kept]
+    kinds = np.where(is_gold, Kind.GOLD, np.where(is_hard, Kind.HARD, Kind[choice.mix.upper()]))[
+        kept
+    ]
     sizes = layout["tokens"][kept]
     ids = tokens.ids(question_id, passages, words)
     head = len(tokens.frames[question_id].head)
@@ -119,13 +127,15 @@ def contexts_table(rows: Iterable[dict[str, Any]]) -> pl.DataFrame:
 
 
 def write_contexts(
-    tokens: TokenizedPool, layouts: dict[str, Layout], cells: Sequence[Cell], filtering: Filtering
+    tokens: TokenizedPool,
+    layouts: dict[str, Layout],
+    cells: Sequence[Cell],
+    filtering: Filtering | None,
 ) -> None:
     for cell in cells:
         choice = choice_for(cell, slot_count(layouts), filtering)
         contexts_table(
-            {"arm": cell.arm, "level": cell.level, **recipe(tokens, id, layout, choice)}
-            for id, layout in layouts.items()
+            cell.plain() | recipe(tokens, id, layout, choice) for id, layout in layouts.items()
         ).write_parquet(cell.path("contexts"))
 
 

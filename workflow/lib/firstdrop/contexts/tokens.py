@@ -21,7 +21,6 @@ from firstdrop.pools.pool import Pool
 from firstdrop.ragged import Ints, Ragged
 
 CHECKED_PASSAGES = 200
-_MARK = "\ue000documents\ue000"
 _IDS = pl.List(pl.Int32)
 
 
@@ -34,66 +33,74 @@ class Frame(NamedTuple):
     after: str
     closed_book: Tokens
     closed_book_message: str
-    question_start: int  # Counted through the head and on into the tail.
-    question_end: int
+    template_before: str
+    template_after: str
+    question_start: int | None  # within the tail, if the question is there
+    question_end: int | None
 
 
 def _frame(chat: ChatTokenizer, question: str, template: str, closed_book: str) -> dict[str, Any]:
-    before, after = (fill(part, question=question) for part in template.split("{documents}"))
-    before, after = before.rstrip(), GAP + after.lstrip()
-    pieces = chat.render(before + _MARK + after).split(_MARK)
-    if len(pieces) != 2:
-        raise FirstdropError(f"The chat template of {chat.name} does not show the user's message once, unchanged.")
-    head, tail = chat.encode(pieces[:1])[0], chat.encode_continuations(pieces[1:])[0]
+    opening, closing = template.split("{documents}")
+    opening, closing = opening.rstrip(), GAP + closing.lstrip()
+    before, after = fill(opening, question=question), fill(closing, question=question)
+    template_before, template_after = chat.wrapping
+    head = chat.encode([template_before + before])[0]
 
-    # The place of the question's last mention is taken from the template, never by search.
-    marked = "{question}".join(template.split("{question}")[:-1])
-    lead = fill(marked, question=question, documents="").rstrip() if "{documents}" not in marked else None
-    rest = fill(template[len(marked) + len("{question}") :].split("{documents}")[0], question=question)
-    if lead is None:
-        ending = len(pieces[1]) - len(after) + len(rest)
-        text, encode, offset = pieces[1], chat.encode_continuations, len(head)
-    else:
-        ending = len(rest.rstrip())
-        text, encode, offset = pieces[0], chat.encode, 0
-    end = len(text) - ending
-    start, stop = (offset + len(ids) for ids in encode([text[: end - len(question)].rstrip(" "), text[:end]]))
-
+    # The question's place is taken from the template, never by searching for its text.
+    lead, follows_passages, _ = closing.rpartition("{question}")
+    lead = fill(lead, question=question)
+    tail, to_start, to_end = chat.encode_continuations(
+        [after + template_after, lead.rstrip(" "), lead + question]
+    )
     message = fill(closed_book, question=question)
     return {
         "head": head,
         "tail": tail,
+        "closed_book": chat.encode([chat.render(message)])[0],
         "before": before,
         "after": after,
-        "closed_book": chat.encode([chat.render(message)])[0],
         "closed_book_message": message,
-        "question_start": start,
-        "question_end": max(stop, start + 1),
+        "template_before": template_before,
+        "template_after": template_after,
+        "question_start": len(to_start) if follows_passages else None,
+        "question_end": len(to_end) if follows_passages else None,
     }
 
 
-def tokenize_pool(pool: Pool, chat: ChatTokenizer, template: str, closed_book: str, folder: Path) -> None:
+def tokenize_pool(
+    pool: Pool, chat: ChatTokenizer, template: str, closed_book: str, folder: Path
+) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     ids = [
         pl.Series(chat.encode_continuations(batch["word"].to_list()), dtype=_IDS)
         for batch in pool.vocabulary.to_frame().iter_slices(50_000)
     ]
     spells_control = pool.vocabulary.str.contains_any(chat.control_tokens)
-    pl.DataFrame({"ids": pl.concat(ids), "spells_control": spells_control}).write_parquet(folder / "words.parquet")
+    pl.DataFrame({"ids": pl.concat(ids), "spells_control": spells_control}).write_parquet(
+        folder / "words.parquet"
+    )
 
     # The last frame has no question, and gives the size of the prompt's fixed part.
-    questions = pl.concat([pool.questions("question_id", "question"), pl.DataFrame({"question_id": [""], "question": [""]})])
+    questions = pl.concat(
+        [
+            pool.questions("question_id", "question"),
+            pl.DataFrame({"question_id": [""], "question": [""]}),
+        ]
+    )
     frames = pl.DataFrame(
         [_frame(chat, question, template, closed_book) for question in questions["question"]],
         schema_overrides=dict.fromkeys(("head", "tail", "closed_book"), _IDS),
     )
     frames.with_columns(
-        questions["question_id"], spells_control=questions["question"].str.contains_any(chat.control_tokens)
+        questions["question_id"],
+        spells_control=questions["question"].str.contains_any(chat.control_tokens),
     ).write_parquet(folder / "frames.parquet")
     _check_against_whole_text(TokenizedPool(pool, folder), chat, questions["question_id"][0])
 
 
-def _check_against_whole_text(tokens: "TokenizedPool", chat: ChatTokenizer, question_id: str) -> None:
+def _check_against_whole_text(
+    tokens: "TokenizedPool", chat: ChatTokenizer, question_id: str
+) -> None:
     sizes = tokens.pool.words.sizes
     rows = np.linspace(0, len(sizes) - 1, CHECKED_PASSAGES).astype(np.int64)
     rows = rows[~tokens.spells_control(rows)]
@@ -141,7 +148,9 @@ class TokenizedPool:
         if not self._is_control.any() or not len(rows):
             return np.zeros(len(rows), np.bool_)
         sizes = self.pool.words.sizes[rows]
-        return np.logical_or.reduceat(self._is_control[self.pool.words.take(rows)], np.cumsum(sizes) - sizes)
+        return np.logical_or.reduceat(
+            self._is_control[self.pool.words.take(rows)], np.cumsum(sizes) - sizes
+        )
 
     def ids(self, question_id: str, rows: Ints, word_counts: Ints) -> Tokens:
         frame = self.frames[question_id]

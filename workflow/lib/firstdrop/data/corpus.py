@@ -80,7 +80,10 @@ def chunk_corpus(
         document_writers = writers(document_files, DOCUMENTS)
         passage_writers = cycle(writers(passage_files, PASSAGES))
         for batch in _batches(read_documents(source, part, parts)):
-            documents = pl.DataFrame(dict(zip(DOCUMENTS, zip(*batch, strict=True), strict=False)) or None, schema=DOCUMENTS)
+            documents = pl.DataFrame(
+                dict(zip(DOCUMENTS, zip(*batch, strict=True), strict=False)) or None,
+                schema=DOCUMENTS,
+            )
             document_writers[0].write_table(documents.to_arrow())
             next(passage_writers).write_table(_passages(batch, settings).to_arrow(), GROUP_ROWS)
 
@@ -88,7 +91,9 @@ def chunk_corpus(
 def _check_ids(source: Source, document_files: Sequence[str]) -> None:
     given = [pl.scan_parquet(file).filter("id_is_given") for file in document_files]
     # Hashes keep this to eight bytes a document. Any that repeat are then checked as text.
-    hashes = np.concatenate([f.select(pl.col("id").hash()).collect()["id"].to_numpy() for f in given])
+    hashes = np.concatenate(
+        [f.select(pl.col("id").hash()).collect()["id"].to_numpy() for f in given]
+    )
     hashes.sort()
     suspects = hashes[1:][hashes[1:] == hashes[:-1]][:100].tolist()
     places: dict[str, tuple[int, int]] = {}
@@ -141,7 +146,9 @@ def fetch_passages(passage_files: Sequence[str], addresses: NDArray[np.int64]) -
         rows = addresses[addresses >> PART_SHIFT == part] - (part << PART_SHIFT)
         file = pq.ParquetFile(passage_files[part])
         metadata = file.metadata
-        starts = np.cumsum([0] + [metadata.row_group(g).num_rows for g in range(file.num_row_groups)])
+        starts = np.cumsum(
+            [0] + [metadata.row_group(g).num_rows for g in range(file.num_row_groups)]
+        )
         edges = np.searchsorted(rows, starts)
         for group in np.flatnonzero(np.diff(edges)).tolist():
             wanted = rows[edges[group] : edges[group + 1]] - starts[group]

@@ -99,7 +99,10 @@ def _entries(chance: random.Random) -> Iterator[Entry]:
                 "trade": chance.choice(TRADES),
                 "good": chance.choice(GOODS),
                 "form": chance.choice(FORMS),
-                **{role: chance.choice(names["person"]) for role in ("teacher", "founder", "author")},
+                **{
+                    role: chance.choice(names["person"])
+                    for role in ("teacher", "founder", "author")
+                },
             }
             text = " ".join(chance.choice(wordings) for wordings in WORDINGS[kind]).format(**facts)
             for vowel in "aeio":

@@ -77,7 +77,9 @@ def _read_file(path: Path, folder: Path, encoding: str) -> Document:
 def read_documents(source: Source, part: int = 0, parts: int = 1) -> Iterator[Document]:
     path = local_path(source)
     if path.is_dir():
-        yield from (_read_file(file, path, source.encoding) for file in text_files(path)[part::parts])
+        yield from (
+            _read_file(file, path, source.encoding) for file in text_files(path)[part::parts]
+        )
         return
     reader = corpus_reader(source, part, parts)
     fields = Fields(source, CORPUS_COLUMNS)

@@ -21,9 +21,13 @@ def _continue_download(url: str, partial: Path) -> None:
         if response.status_code == 416:  # Nothing is left.
             return
         if 400 <= response.status_code < 500 and response.status_code not in (408, 429):
-            raise FirstdropError(f"{url} answered {response.status_code} {response.reason}. {LOCAL_COPY}")
+            raise FirstdropError(
+                f"{url} answered {response.status_code} {response.reason}. {LOCAL_COPY}"
+            )
         response.raise_for_status()
-        progress = Progress(f"{partial.stem}, bytes", int(response.headers.get("Content-Length", 0)))
+        progress = Progress(
+            f"{partial.stem}, bytes", int(response.headers.get("Content-Length", 0))
+        )
         # A server that ignores the range sends everything again.
         with partial.open("ab" if response.status_code == 206 else "wb") as file:
             for block in response.iter_content(2**16):
@@ -68,7 +72,11 @@ def download(source: Source, target: Path) -> None:
     import datasets
 
     try:
-        rows = datasets.load_dataset(source.hub, source.name, split=source.split, revision=source.revision)
+        rows = datasets.load_dataset(
+            source.hub, source.name, split=source.split, revision=source.revision
+        )
     except Exception as error:  # datasets has no common base class for what can go wrong.
-        raise FirstdropError(f"Could not load the data set {source.hub}: {error} {LOCAL_COPY}") from None
+        raise FirstdropError(
+            f"Could not load the data set {source.hub}: {error} {LOCAL_COPY}"
+        ) from None
     rows.to_parquet(target)

@@ -26,7 +26,9 @@ CORPUS_COLUMNS = {
 
 class Fields:
     def __init__(self, source: Source, usual: Mapping[str, tuple[str, ...]]) -> None:
-        self.chosen = {role: column_name(name) for role, name in source.columns.items() if role in usual}
+        self.chosen = {
+            role: column_name(name) for role, name in source.columns.items() if role in usual
+        }
         self.names = {**usual, **{role: (name,) for role, name in self.chosen.items()}}
         self.separator = source.separator
 
@@ -74,7 +76,9 @@ def _list_in_cell(cell: str) -> list[Any] | None:
             # pandas saves lists as Python writes them, and arrays the same but with no commas.
             items = ast.literal_eval(cell.replace("' '", "', '").replace("'\n '", "', '"))
         except (ValueError, SyntaxError, RecursionError, MemoryError):
-            raise RowError(f'{cell[:60]} looks like a list but is not one. Write ["a", "b"]') from None
+            raise RowError(
+                f'{cell[:60]} looks like a list but is not one. Write ["a", "b"]'
+            ) from None
     return items if isinstance(items, list) else None
 
 

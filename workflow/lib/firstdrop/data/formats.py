@@ -43,7 +43,9 @@ def _answers(value: Any, fields: Fields) -> list[str]:
         value = {column_name(name): item for name, item in value.items()}
         if "aliases" in value:  # TriviaQA
             aliases = [value.get("value"), *value["aliases"]]
-            return [a for a in map(as_text, aliases) if a != "<unk>" and "(disambiguation)" not in a]
+            return [
+                a for a in map(as_text, aliases) if a != "<unk>" and "(disambiguation)" not in a
+            ]
         return _answers(value["text"], fields)  # SQuAD
     return [
         answer
@@ -81,7 +83,9 @@ def paragraphs_in(row: Row) -> list[Paragraph] | None:
 
 def _kilt_citations(outputs: list[Row]) -> list[Citation]:
     return [
-        Citation(as_text(source["wikipedia_id"]), "", first, int(source.get("end_paragraph_id", first)))
+        Citation(
+            as_text(source["wikipedia_id"]), "", first, int(source.get("end_paragraph_id", first))
+        )
         for output in outputs
         for source in output.get("provenance") or ()
         # Paragraph 0 is the title line, and the Hub writes -1 where the files have no paragraph.
@@ -111,7 +115,11 @@ def _own(row: Row, draft: Draft, fields: Fields) -> None:
     title = fields.text(row, "gold_title")
     gold = fields.get(row, "gold")
     # A separator parts answers and ids, never prose.
-    items = [gold] if isinstance(gold, str) and not gold.lstrip().startswith("[") else fields.listed(gold)
+    items = (
+        [gold]
+        if isinstance(gold, str) and not gold.lstrip().startswith("[")
+        else fields.listed(gold)
+    )
     draft.gold = [_paragraph(item, title) for item in items]
     ids = map(as_text, fields.listed(fields.get(row, "gold_ids")))
     draft.citations = [Citation(id) for id in ids if id]

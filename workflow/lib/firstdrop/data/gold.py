@@ -68,7 +68,9 @@ class Pages:
             raise LeftOut("gold paragraph not in the corpus")
         # Provenance was matched loosely, so the paragraph must be seen to hold an answer.
         forms = spellings(draft.answers)
-        for paragraph, words in zip(candidates, words_of([p.text for p in candidates]), strict=True):
+        for paragraph, words in zip(
+            candidates, words_of([p.text for p in candidates]), strict=True
+        ):
             if any(form in f" {' '.join(words)} " for form in forms):
                 return [paragraph]
         raise LeftOut("no gold paragraph holds an answer")

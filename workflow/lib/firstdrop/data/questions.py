@@ -53,7 +53,9 @@ def _cited_in_qrels(source: Source) -> dict[str, list[Citation]]:
     for row in reader:
         try:
             if float(row["score"]) > 0:
-                cited.setdefault(as_text(row["query_id"]), []).append(Citation(as_text(row["corpus_id"])))
+                cited.setdefault(as_text(row["query_id"]), []).append(
+                    Citation(as_text(row["corpus_id"]))
+                )
         except (KeyError, ValueError):
             raise reader.error("expected a query-id, a corpus-id and a numeric score") from None
     return cited
@@ -68,7 +70,10 @@ def _finish(draft: Draft, pages: Pages) -> dict[str, object]:
         raise lacks("question text", "the question is empty")
     if not answers:
         raise lacks("answer", "the answer is empty")
-    if max(map(len, [draft.question, *answers])) > MAX_QUESTION_CHARACTERS or len(answers) > MAX_ANSWERS:
+    if (
+        max(map(len, [draft.question, *answers])) > MAX_QUESTION_CHARACTERS
+        or len(answers) > MAX_ANSWERS
+    ):
         raise RowError(
             f"a question or answer may have at most {MAX_QUESTION_CHARACTERS:,} characters, "
             f"and a question at most {MAX_ANSWERS:,} answers"
@@ -79,7 +84,10 @@ def _finish(draft: Draft, pages: Pages) -> dict[str, object]:
         gold = pages.gold_of(draft)
     gold = list(dict.fromkeys(Paragraph(tidy(title), tidy(text)) for title, text in gold))
     if not gold or not all(paragraph.text for paragraph in gold):
-        raise lacks("gold passage", "there is no gold passage. Give its text in gold, or corpus ids in gold_ids")
+        raise lacks(
+            "gold passage",
+            "there is no gold passage. Give its text in gold, or corpus ids in gold_ids",
+        )
     return {
         "question_id": draft.id,
         "question": tidy(draft.question),
@@ -88,12 +96,16 @@ def _finish(draft: Draft, pages: Pages) -> dict[str, object]:
     }
 
 
-def read_questions(dataset: Dataset, document_files: Sequence[str]) -> tuple[pl.DataFrame, Counter[str]]:
+def read_questions(
+    dataset: Dataset, document_files: Sequence[str]
+) -> tuple[pl.DataFrame, Counter[str]]:
     """The usable questions in file order, and how many were left out for each cause."""
     reader, fields = _reader(dataset.questions)
     drafts = list(_read_drafts(reader, fields))
     if dataset.question_text:
-        texts = {draft.id: draft.question for draft in _read_drafts(*_reader(dataset.question_text))}
+        texts = {
+            draft.id: draft.question for draft in _read_drafts(*_reader(dataset.question_text))
+        }
         for draft in drafts:
             draft.question = draft.question or texts.get(draft.id, "")
     if dataset.qrels:
@@ -121,8 +133,12 @@ def read_questions(dataset: Dataset, document_files: Sequence[str]) -> tuple[pl.
         except RowError as error:
             raise reader.error(error, draft.row) from None
     if not questions:
-        hint = " Name a file that has it under question_text." if left_out["no question text"] else ""
-        raise FirstdropError(f"{reader.path} has no usable question. {describe_left_out(left_out)}{hint}")
+        hint = (
+            " Name a file that has it under question_text." if left_out["no question text"] else ""
+        )
+        raise FirstdropError(
+            f"{reader.path} has no usable question. {describe_left_out(left_out)}{hint}"
+        )
     return pl.DataFrame(questions, schema=SCHEMA), left_out
 
 

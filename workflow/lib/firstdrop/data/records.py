@@ -1,5 +1,6 @@
 """Stream the rows of a JSONL, JSON, CSV, TSV or Parquet file, each with its place."""
 
+import codecs
 import csv
 import gzip
 import io
@@ -89,7 +90,14 @@ class Reader:
             yield from map(_named, readers[self.suffix]())
         except json.JSONDecodeError as error:
             raise self.error(f"not valid JSON: {error.msg}", self.row + error.lineno - 1) from None
-        except (RowError, csv.Error, gzip.BadGzipFile, EOFError, zlib.error, RecursionError) as error:
+        except (
+            RowError,
+            csv.Error,
+            gzip.BadGzipFile,
+            EOFError,
+            zlib.error,
+            RecursionError,
+        ) as error:
             raise self.error(error) from None
 
     def _bounds(self, file: IO[bytes]) -> tuple[int, int]:
@@ -130,16 +138,15 @@ class Reader:
             left = float("inf")
             if self.parts > 1:
                 start, end = self._bounds(file)
-                bom = 3 if not file.seek(0) and not start and file.read(3) == b"\xef\xbb\xbf" else 0
-                left = end - start - bom
+                file.seek(start)
+                left = end - start - (3 if file.read(3) == codecs.BOM_UTF8 else 0)
                 file.seek(start)
             text = self._text(file)
             while left > 0 and (line := text.readline(MAX_RECORD_BYTES + 1)):
                 self.row += 1
                 if len(line) > MAX_RECORD_BYTES:
                     raise RowError(f"a record may hold at most {MAX_RECORD_BYTES >> 20} MB")
-                size = self._checked(line)
-                left -= size if self.encoding.startswith("utf-8") else len(line.encode(self.encoding))
+                left -= self._checked(line)
                 yield line
 
     def _json_lines(self) -> Iterator[Any]:
@@ -185,7 +192,9 @@ class Reader:
 
         usual_first = "\t,;|" if self.suffix == ".tsv" else ",;\t|"
         options = [(at, delimiter) for at in range(len(lines)) for delimiter in usual_first]
-        best = max(options, key=lambda option: names_found(lines[option[0]], option[1]), default=None)
+        best = max(
+            options, key=lambda option: names_found(lines[option[0]], option[1]), default=None
+        )
         if best is None or not names_found(lines[best[0]], best[1]):
             self.row = 1
             raise RowError(
@@ -199,7 +208,9 @@ class Reader:
         lines = self.lines()
         head = list(islice(lines, HEADER_SEARCH_ROWS))
         at, delimiter = self._find_header(head)
-        table = csv.reader(chain(head[at:], lines), delimiter=delimiter, strict=True, skipinitialspace=True)
+        table = csv.reader(
+            chain(head[at:], lines), delimiter=delimiter, strict=True, skipinitialspace=True
+        )
         header = [column_name(name) for name in next(table)]
         self.row = at + 1
         if twice := [name for name in header if name and header.count(name) > 1]:

@@ -29,7 +29,12 @@ def open_engine(setup: Setup) -> Engine:
 
 class Answerer:
     def __init__(
-        self, setup: Setup, store: Path, kind: str, partition: str, also: Mapping[str, Any] | None = None
+        self,
+        setup: Setup,
+        store: Path,
+        kind: str,
+        partition: str,
+        also: Mapping[str, Any] | None = None,
     ) -> None:
         self.setup = setup
         self.shelf = Shelf(store, kind, {**setup.identity, **(also or {})}, partition)
@@ -52,5 +57,7 @@ class Answerer:
             # Read back, so that jobs that raced on a prompt all use the same reply.
             stored = self.shelf.read(distinct)
         if len(stored) < len(distinct):
-            raise FirstdropError(f"{label}: {len(distinct) - len(stored)} replies did not reach {self.shelf.folder}.")
+            raise FirstdropError(
+                f"{label}: {len(distinct) - len(stored)} replies did not reach {self.shelf.folder}."
+            )
         return {key: Reply(**record) for key, record in stored.items()}

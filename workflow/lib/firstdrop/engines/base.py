@@ -1,8 +1,9 @@
 """What every engine takes and gives."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -39,11 +40,21 @@ class Checkpoint(NamedTuple):
     positions: int | None = None
     rope: dict[str, Any] | None = None
 
-    @property
-    def location(self) -> dict[str, Any]:
-        """The arguments of `from_pretrained`. A pinned model is never looked up on the network."""
-        revision = None if Path(str(self.repository)).is_dir() else self.commit
-        return {"pretrained_model_name_or_path": self.repository, "revision": revision, "local_files_only": True}
+    def folder(self) -> str:
+        """Where the files are. A pinned model is never looked up on the network."""
+        if Path(str(self.repository)).is_dir():
+            return str(self.repository)
+        from huggingface_hub import try_to_load_from_cache
+
+        file = try_to_load_from_cache(
+            str(self.repository), "tokenizer_config.json", revision=self.commit
+        )
+        if not isinstance(file, str):
+            raise FirstdropError(
+                f"{self.repository} is not in this machine's Hugging Face cache. Point HF_HOME to a "
+                "folder that all nodes share, and rerun with --forcerun resolve_model."
+            )
+        return str(Path(file).parent)
 
 
 @dataclass(frozen=True)
@@ -52,15 +63,13 @@ class Setup:
 
     name: str
     model: Model
-    checkpoint: Checkpoint
     template_date: str
+    checkpoint: Checkpoint = Checkpoint()  # noqa: RUF009
     length: int = 0
     temperature: float = 1.0
 
-    @classmethod
-    def load(cls, settings: Mapping[str, Any], checkpoint_file: str) -> Self:
-        checkpoint = Checkpoint(**json.loads(Path(checkpoint_file).read_text()))
-        return cls(settings["name"], Model(**settings["model"]), checkpoint, settings["template_date"])
+    def pinned(self, checkpoint_file: str | Path) -> Self:
+        return replace(self, checkpoint=Checkpoint(**json.loads(Path(checkpoint_file).read_text())))
 
     def at(self, length: int, temperature: float = 1.0) -> Self:
         setup = replace(self, length=length, temperature=float(temperature))
@@ -71,12 +80,19 @@ class Setup:
                 f"asked for. Shorten grid.lengths, or extend it with models.{self.name}.rope."
             )
         if temperature != 1 and self.model.engine == "openai":
-            raise FirstdropError(f"{self.name} is served, so its attention temperature cannot be set.")
+            raise FirstdropError(
+                f"{self.name} is served, so its attention temperature cannot be set."
+            )
         return setup
 
     @property
     def total_tokens(self) -> int:
         return self.length + self.model.thinking_tokens
+
+    @property
+    def template_options(self) -> dict[str, Any]:
+        today = date.fromisoformat(self.template_date)
+        return {"date_string": today.strftime("%d %b %Y"), **self.model.template_options}
 
     @property
     def overrides(self) -> dict[str, Any]:

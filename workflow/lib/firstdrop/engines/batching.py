@@ -57,7 +57,9 @@ def _attend(
         seen = [t[row, :, :end] for t in (keys, values)]
         seen = [t.repeat_interleave(copies, 1) for t in seen] if copies > 1 else seen
         mask = causal_lower_right(count, end)
-        output = scaled_dot_product_attention(query, *seen, mask, scale=scaling, enable_gqa=not query.is_cuda)
+        output = scaled_dot_product_attention(
+            query, *seen, mask, scale=scaling, enable_gqa=not query.is_cuda
+        )
         return output.transpose(1, 2), None
     live, positions = torch.arange(rows, device=key.device), memory.positions.to(key.device)
     keys[live, :, positions] = key[:, :, 0]

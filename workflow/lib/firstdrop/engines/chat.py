@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import date
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from firstdrop.errors import FirstdropError
 # Text that continues a prompt is tokenized after this, which keeps a tokenizer from treating it as
 # a start and adding a space.
 _NEIGHBOUR = "a"
+_MARK = "\ue000message\ue000"
 
 
 def fill(template: str, **values: str) -> str:
@@ -25,7 +27,7 @@ class ChatTokenizer:
         from transformers import AutoTokenizer
 
         self.name = setup.checkpoint.repository
-        self.tokenizer: Any = AutoTokenizer.from_pretrained(**setup.checkpoint.location)
+        self.tokenizer: Any = AutoTokenizer.from_pretrained(setup.checkpoint.folder())
         if not self.tokenizer.chat_template or not self.tokenizer.is_fast:
             raise FirstdropError(
                 f"{self.name} has no chat template or no fast tokenizer. Use an instruction-tuned model."
@@ -34,11 +36,7 @@ class ChatTokenizer:
         self.backend.no_truncation()
         self.backend.no_padding()
         today = date.fromisoformat(setup.template_date)
-        self.options = {
-            "date_string": today.strftime("%d %b %Y"),
-            "strftime_now": today.strftime,
-            **setup.model.template_options,
-        }
+        self.options = {"strftime_now": today.strftime, **setup.template_options}
         self.stop_ids = setup.checkpoint.stop_ids
         self.control_tokens = [
             token.content
@@ -48,18 +46,34 @@ class ChatTokenizer:
 
     def _apply(self, message: str, **options: Any) -> Any:
         turns = [{"role": "user", "content": message}]
-        return self.tokenizer.apply_chat_template(turns, add_generation_prompt=True, **options, **self.options)
+        return self.tokenizer.apply_chat_template(
+            turns, add_generation_prompt=True, **options, **self.options
+        )
 
     def render(self, message: str) -> str:
         return str(self._apply(message, tokenize=False))
 
+    @cached_property
+    def wrapping(self) -> tuple[str, str]:
+        """What the template writes before and after the user's message."""
+        pieces = self.render(_MARK).split(_MARK)
+        if len(pieces) != 2:
+            raise FirstdropError(
+                f"The chat template of {self.name} does not show the user's message once, unchanged."
+            )
+        return pieces[0], pieces[1]
+
     def message_ids(self, message: str) -> Tokens:
         """A whole prompt, in which any control token that `message` spells stays plain text."""
-        return np.array(self._apply(message, return_dict=False, sanitize_control_tokens=True), np.int32)
+        return np.array(
+            self._apply(message, return_dict=False, sanitize_control_tokens=True), np.int32
+        )
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """The template writes the BOS, so none is added here."""
-        return [found.ids for found in self.backend.encode_batch_fast(texts, add_special_tokens=False)]
+        return [
+            found.ids for found in self.backend.encode_batch_fast(texts, add_special_tokens=False)
+        ]
 
     def encode_continuations(self, texts: Sequence[str]) -> list[list[int]]:
         skip = len(self.encode([_NEIGHBOUR])[0])

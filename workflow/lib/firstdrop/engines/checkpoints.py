@@ -5,10 +5,10 @@ import json
 from pathlib import Path
 
 from firstdrop.config.definitions import Model
+from firstdrop.config.sources import model_files
 from firstdrop.engines.base import Checkpoint
 from firstdrop.errors import FirstdropError
 from firstdrop.hashing import digest
-from firstdrop.config.sources import model_files
 
 _SMALL_FILES = ["*.json", "*.jinja", "*.model", "*.txt", "*.tiktoken"]
 
@@ -17,7 +17,14 @@ def _snapshot(repository: str, revision: str, patterns: list[str]) -> Path:
     from huggingface_hub import errors, snapshot_download
 
     try:
-        return Path(snapshot_download(repository, revision=revision, allow_patterns=patterns, ignore_patterns=["*/*", "consolidated*"]))
+        return Path(
+            snapshot_download(
+                repository,
+                revision=revision,
+                allow_patterns=patterns,
+                ignore_patterns=["*/*", "consolidated*"],
+            )
+        )
     except errors.GatedRepoError:
         raise FirstdropError(
             f"{repository} is gated. Ask for access at https://huggingface.co/{repository}, "
@@ -63,7 +70,12 @@ def resolve(model: Model) -> Checkpoint:
     # Which tokens end a turn is the one thing taken from the model's generation config.
     if (file := folder / "generation_config.json").exists():
         stops.append(json.loads(file.read_text()).get("eos_token_id"))
-    stop_ids = {id for stop in stops for id in (stop if isinstance(stop, list) else [stop]) if id is not None}
+    stop_ids = {
+        id
+        for stop in stops
+        for id in (stop if isinstance(stop, list) else [stop])
+        if id is not None
+    }
     return Checkpoint(
         repository,
         commit,

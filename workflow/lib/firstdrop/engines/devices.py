@@ -23,11 +23,17 @@ def visible_gpus() -> list[str]:
         query = ["nvidia-smi", "--query-gpu=index", "--format=csv,noheader"]
         result = subprocess.run(query, capture_output=True, text=True, check=False)
         listed = "" if result.returncode else ",".join(result.stdout.split())
-    return [gpu.strip() for gpu in (listed or "").split(",") if gpu.strip() not in ("", "-1", "NoDevFiles")]
+    return [
+        gpu.strip()
+        for gpu in (listed or "").split(",")
+        if gpu.strip() not in ("", "-1", "NoDevFiles")
+    ]
 
 
 def _try_lease(gpu: str) -> IO[str] | None:
-    lock = (Path(tempfile.gettempdir()) / f"firstdrop-{os.getuid()}-gpu-{gpu.replace('/', '-')}").open("w")
+    lock = (
+        Path(tempfile.gettempdir()) / f"firstdrop-{os.getuid()}-gpu-{gpu.replace('/', '-')}"
+    ).open("w")
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

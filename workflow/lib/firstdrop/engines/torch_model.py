@@ -31,11 +31,11 @@ def load_model(setup: Setup) -> Any:
     _keep_freed_memory()
     logging.disable_progress_bar()
     torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
-    config = AutoConfig.from_pretrained(**setup.checkpoint.location)
+    config = AutoConfig.from_pretrained(setup.checkpoint.folder())
     config.get_text_config().update(setup.overrides)
     try:
         model = AutoModelForCausalLM.from_pretrained(
-            **setup.checkpoint.location,
+            setup.checkpoint.folder(),
             config=config,
             dtype=getattr(torch, setup.model.precision),
             device_map="auto" if torch.cuda.is_available() else None,
@@ -44,7 +44,9 @@ def load_model(setup: Setup) -> Any:
         raise out_of_memory(setup) from None
     if setup.temperature != 1:
         if not (layers := attention_layers(model)):
-            raise FirstdropError(f"The attention temperature of {setup.name}'s architecture cannot be set.")
+            raise FirstdropError(
+                f"The attention temperature of {setup.name}'s architecture cannot be set."
+            )
         for layer in layers:
             layer.scaling /= setup.temperature
     return model.eval()
@@ -52,7 +54,9 @@ def load_model(setup: Setup) -> Any:
 
 def is_out_of_memory(error: BaseException) -> bool:
     """On a CPU, torch raises a plain RuntimeError."""
-    return isinstance(error, torch.OutOfMemoryError | MemoryError) or "allocate memory" in str(error)
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or "allocate memory" in str(
+        error
+    )
 
 
 def out_of_memory(setup: Setup) -> FirstdropError:

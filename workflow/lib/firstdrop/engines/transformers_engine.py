@@ -20,8 +20,15 @@ BATCHABLE = ("llama", "mistral", "qwen2", "qwen3")
 
 def _is_batchable(config: Any) -> bool:
     # These kinds of RoPE change with the length of each forward pass.
-    rope_varies = (getattr(config, "rope_parameters", None) or {}).get("rope_type") in ("dynamic", "longrope")
-    return config.model_type in BATCHABLE and not getattr(config, "sliding_window", None) and not rope_varies
+    rope_varies = (getattr(config, "rope_parameters", None) or {}).get("rope_type") in (
+        "dynamic",
+        "longrope",
+    )
+    return (
+        config.model_type in BATCHABLE
+        and not getattr(config, "sliding_window", None)
+        and not rope_varies
+    )
 
 
 class TransformersEngine:
@@ -46,17 +53,31 @@ class TransformersEngine:
             return 1
         config, device = self.model.config, self.model.device
         size = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
-        per_token = 2 * config.num_hidden_layers * config.num_key_value_heads * size * self.model.dtype.itemsize
+        per_token = (
+            2
+            * config.num_hidden_layers
+            * config.num_key_value_heads
+            * size
+            * self.model.dtype.itemsize
+        )
         room = CPU_CACHE_BYTES
         if device.type == "cuda":
             room = (torch.cuda.mem_get_info(device)[1] - torch.cuda.memory_allocated(device)) // 2
-        return int(max(1, min(self.rows, room // (per_token * (tokens + self.setup.model.new_tokens)))))
+        return int(
+            max(1, min(self.rows, room // (per_token * (tokens + self.setup.model.new_tokens))))
+        )
 
     def _decode(self, prompts: Sequence[Tokens]) -> list[list[int]]:
         if self.batched:
-            return decode_batch(self.model, prompts, self.setup.model.new_tokens, self.setup.checkpoint.stop_ids)
+            return decode_batch(
+                self.model, prompts, self.setup.model.new_tokens, self.setup.checkpoint.stop_ids
+            )
         ids = torch.tensor(prompts[0], dtype=torch.long, device=self.model.device)[None]
-        return [self.model.generate(ids, attention_mask=torch.ones_like(ids))[0, ids.shape[1] :].tolist()]
+        return [
+            self.model.generate(ids, attention_mask=torch.ones_like(ids))[
+                0, ids.shape[1] :
+            ].tolist()
+        ]
 
     def generate(self, prompts: Iterable[Prompt]) -> Iterator[list[tuple[str, Reply]]]:
         source = ((prompt.key, prompt.ids()) for prompt in prompts)
@@ -74,5 +95,6 @@ class TransformersEngine:
                 continue
             del waiting[: len(batch)]
             yield [
-                (key, self.chat.reply_of(tokens)) for (key, _), tokens in zip(batch, decoded, strict=True)
+                (key, self.chat.reply_of(tokens))
+                for (key, _), tokens in zip(batch, decoded, strict=True)
             ]

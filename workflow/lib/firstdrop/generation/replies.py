@@ -1,5 +1,6 @@
 """Get the replies for a pack of cells, or for one block of its questions."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -27,7 +28,9 @@ SCHEMA = pl.Schema(
 def block_of_contexts(cells: Sequence[Cell], block: int, blocks: int) -> pl.DataFrame:
     """The cells' rows for every `blocks`th question, with each question's prompts side by side."""
     contexts = pl.concat(pl.read_parquet(cell.path("contexts")) for cell in cells)
-    order = contexts.select(pl.col("question_id").unique(maintain_order=True)).gather_every(blocks, block)
+    order = contexts.select(pl.col("question_id").unique(maintain_order=True)).gather_every(
+        blocks, block
+    )
     return order.join(contexts, on="question_id", maintain_order="left_right")
 
 
@@ -42,7 +45,9 @@ def generate(setup: Setup, cells: Sequence[Cell], block: int = 0, blocks: int = 
     # A control's prompt is the same at any length, and is short.
     is_control = first.experiment == "controls"
     setup = setup.at(first.length, first.temperature)
-    answerer = Answerer(setup, STORE, "replies", f"{first.dataset}/{'controls' if is_control else first.length}")
+    answerer = Answerer(
+        setup, STORE, "replies", f"{first.dataset}/{'controls' if is_control else first.length}"
+    )
     contexts = block_of_contexts(cells, block, blocks)
     prompts = list(prompts_of(TokenizedPool.of(first.model, first.dataset), contexts))
     replies = answerer.answer(prompts, pack_label(cells))
@@ -51,6 +56,8 @@ def generate(setup: Setup, cells: Sequence[Cell], block: int = 0, blocks: int = 
         for key, reply in replies.items()
     ]
     table = pl.DataFrame(rows, schema=SCHEMA, orient="row")
+    rope = setup.model.rope_at(first.length)
+    table = table.with_columns(rope=pl.lit(json.dumps(rope) if rope else None, pl.String))
     if unanswered := table["answer"].null_count():
         log.warning(
             "%d replies were refusals, or were cut off while thinking, and are unscored. "
@@ -75,3 +82,13 @@ def merge_blocks(cells: Sequence[Cell], block_files: Sequence[str | Path], stage
     # Two questions with one prompt can fall in two blocks.
     rows = pl.read_parquet(list(map(str, block_files))).unique("prompt_hash", keep="first")
     write_cells(cells, rows, stage)
+
+
+def write_results(
+    cells: Sequence[Cell], by_prompt: pl.DataFrame, stage: str, block_file: str | None
+) -> None:
+    """A block's rows wait in `block_file` for the other blocks."""
+    if block_file:
+        by_prompt.write_parquet(block_file)
+    else:
+        write_cells(cells, by_prompt, stage)

@@ -48,20 +48,28 @@ class PoolBuilder:
         for batch in questions.iter_slices(max(1, HITS_AT_ONCE // limit)):
             found = [
                 self.retriever.search(id, terms, limit)
-                for id, terms in batch.select("question_id", search_terms(pl.col("question"))).iter_rows()
+                for id, terms in batch.select(
+                    "question_id", search_terms(pl.col("question"))
+                ).iter_rows()
             ]
-            passages = fetch_passages(self.passage_files, np.concatenate([h.addresses for h in found]))
+            passages = fetch_passages(
+                self.passage_files, np.concatenate([h.addresses for h in found])
+            )
             fetched = Analysed(passages.with_columns(id_order=pl.col("id").rank("ordinal")))
             gold = Analysed(batch.select(pl.col("gold").explode()).unnest("gold"))
             gold_rows = np.split(np.arange(len(gold.passages)), np.cumsum(batch["gold"].list.len()))
-            for question, hits, rows in zip(batch.iter_rows(named=True), found, gold_rows, strict=False):
+            for question, hits, rows in zip(
+                batch.iter_rows(named=True), found, gold_rows, strict=False
+            ):
                 hits = hits._replace(exhausted=hits.exhausted or last_try)
                 if screened := self.screen.check(question, (gold, rows), hits, fetched, need):
                     yield screened
                 else:
                     shallow.append(question["question_id"])
         if shallow:
-            yield from self._screen_batch(questions.filter(pl.col("question_id").is_in(shallow)), need, 4 * limit)
+            yield from self._screen_batch(
+                questions.filter(pl.col("question_id").is_in(shallow)), need, 4 * limit
+            )
 
     def screen_questions(self, questions: pl.DataFrame) -> tuple[list[Screened], Counter[str]]:
         """Go through `questions` in order until each length has enough that should fill it."""
@@ -76,9 +84,13 @@ class PoolBuilder:
         while (missing := goal - min(filled)) > 0 and len(questions):
             batch, questions = questions.head(missing), questions.slice(missing)
             fixed_text = [self.settings.filler + " " + self.settings.filler, display.LABEL_WORDS]
-            in_filler = pl.Series([any(holds_answer(fixed_text, a)) for a in batch["answers"].to_list()])
+            in_filler = pl.Series(
+                [any(holds_answer(fixed_text, a)) for a in batch["answers"].to_list()]
+            )
             left_out.update(["answer in the filler"] * int(in_filler.sum()))
-            for screened in self._screen_batch(batch.filter(~in_filler), deepest, int(1.4 * deepest.hits) + 30):
+            for screened in self._screen_batch(
+                batch.filter(~in_filler), deepest, int(1.4 * deepest.hits) + 30
+            ):
                 pooled.append(screened)
                 sizes = screened.hits["size"].to_list()
                 for at, need in enumerate(needs):
@@ -87,9 +99,13 @@ class PoolBuilder:
         return sorted(pooled, key=lambda screened: screened.question["place"]), left_out
 
 
-def _tables(builder: PoolBuilder, pooled: list[Screened], filler_words: int) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _tables(
+    builder: PoolBuilder, pooled: list[Screened], filler_words: int
+) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The pool's passages, and its questions, which name passages by row. Random ones come first."""
-    addresses = np.concatenate([np.empty(0, np.int64), *(s.hits["address"].to_numpy() for s in pooled)])
+    addresses = np.concatenate(
+        [np.empty(0, np.int64), *(s.hits["address"].to_numpy() for s in pooled)]
+    )
     hard = fetch_passages(builder.passage_files, addresses)
     gold = [
         (f"gold:{s.question['question_id']}:{at}", passage["title"], passage["text"], 0)
@@ -112,11 +128,15 @@ def _tables(builder: PoolBuilder, pooled: list[Screened], filler_words: int) -> 
     questions: list[dict[str, Any]] = []
     for screened in pooled:
         question, golds = screened.question, len(screened.question["gold"])
-        hits = first_hard + np.searchsorted(hard["address"].to_numpy(), screened.hits["address"].to_numpy())
+        hits = first_hard + np.searchsorted(
+            hard["address"].to_numpy(), screened.hits["address"].to_numpy()
+        )
         questions.append(
             {
                 **{name: question[name] for name in ("question_id", "question", "answers")},
-                "gold_text": "\n".join(f"{p['title']}: {p['text']}".removeprefix(": ") for p in question["gold"]),
+                "gold_text": "\n".join(
+                    f"{p['title']}: {p['text']}".removeprefix(": ") for p in question["gold"]
+                ),
                 "answer_in_question": holds_answer([question["question"]], question["answers"])[0],
                 "gold": list(range(next_gold, next_gold + golds)),
                 "hits": hits.tolist(),
@@ -127,14 +147,22 @@ def _tables(builder: PoolBuilder, pooled: list[Screened], filler_words: int) -> 
             }
         )
         next_gold += golds
-    rows = dict.fromkeys(("gold", "hits", "banned_random", "clash_hits", "clash_random"), pl.List(pl.Int32))
-    return passages, pl.DataFrame(questions, schema_overrides={**rows, "scores": pl.List(pl.Float64)})
+    rows = dict.fromkeys(
+        ("gold", "hits", "banned_random", "clash_hits", "clash_random"), pl.List(pl.Int32)
+    )
+    return passages, pl.DataFrame(
+        questions, schema_overrides={**rows, "scores": pl.List(pl.Float64)}
+    )
 
 
-def build_pool(builder: PoolBuilder, questions: pl.DataFrame, longest_passage: int, folder: Path) -> None:
+def build_pool(
+    builder: PoolBuilder, questions: pl.DataFrame, longest_passage: int, folder: Path
+) -> None:
     pooled, left_out = builder.screen_questions(questions)
     if not pooled:
-        raise FirstdropError("Every question's answer is in the filler. Set pools.filler to other text.")
+        raise FirstdropError(
+            "Every question's answer is in the filler. Set pools.filler to other text."
+        )
     passages, table = _tables(builder, pooled, filler_words=4 * longest_passage)
     passages, vocabulary = display.number_words(passages)
     folder.mkdir(parents=True, exist_ok=True)
@@ -149,4 +177,6 @@ def build_pool(builder: PoolBuilder, questions: pl.DataFrame, longest_passage: i
         "typical_tokens": builder.screen.typical,
     }
     (folder / "summary.json").write_text(json.dumps(summary, indent=2))
-    log.info("%s: %d questions, median depth %d", folder, len(table), table["hits"].list.len().median())
+    log.info(
+        "%s: %d questions, median depth %d", folder, len(table), table["hits"].list.len().median()
+    )

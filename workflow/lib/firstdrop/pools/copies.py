@@ -44,7 +44,9 @@ class RunIndex:
 
     @classmethod
     def of(cls, runs: Ragged, rows: Ints) -> Self:
-        tagged = runs.take(rows) | np.repeat(np.arange(len(rows), dtype=np.uint64), runs.sizes[rows])
+        tagged = runs.take(rows) | np.repeat(
+            np.arange(len(rows), dtype=np.uint64), runs.sizes[rows]
+        )
         tagged.sort()
         tagged = tagged[np.r_[True, tagged[1:] != tagged[:-1]][: len(tagged)]]
         owners = (tagged & _OWNER).view(np.int64)
@@ -64,14 +66,18 @@ class RunIndex:
         found = np.flatnonzero(other.hashes.take(first, mode="clip") == self.hashes)
         first = first[found]
         counts = np.searchsorted(other.hashes, self.hashes[found], side="right") - first
-        return self._close(other, np.repeat(self.owners[found], counts), other.owners[spans(first, counts)])
+        return self._close(
+            other, np.repeat(self.owners[found], counts), other.owners[spans(first, counts)]
+        )
 
     def repeats(self, valid: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Going through the valid passages in order, those that copy one that was kept."""
         later = np.flatnonzero(self.hashes[1:] == self.hashes[:-1]) + 1
         first = np.searchsorted(self.hashes, self.hashes[later])
         counts = later - first
-        pairs = self._close(self, np.repeat(self.owners[later], counts), self.owners[spans(first, counts)])
+        pairs = self._close(
+            self, np.repeat(self.owners[later], counts), self.owners[spans(first, counts)]
+        )
         kept = valid.copy()
         for passage, earlier in pairs.tolist():
             if kept[earlier]:

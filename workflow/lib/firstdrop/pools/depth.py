@@ -43,4 +43,7 @@ class Need:
 
     def is_likely_filled(self, sizes: Sequence[float], gold_size: float) -> bool:
         slots = math.ceil(self.length / self.typical)
-        return gold_size < self.length / 3 and longest_enough(sizes, slots, self.length - gold_size) is not None
+        return (
+            gold_size < self.length / 3
+            and longest_enough(sizes, slots, self.length - gold_size) is not None
+        )

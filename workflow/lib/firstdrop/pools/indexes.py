@@ -58,8 +58,14 @@ def build_memory_index(passage_files: Sequence[str], target: Path) -> None:
             f"{sum(counts):,}. Set retriever: tantivy for its data sets."
         )
     terms = pl.concat([batch for file in passage_files for batch in passage_terms(file)])
-    fitted = BM25Okapi((row for part in range(0, len(terms), 4096) for row in terms.slice(part, 4096).to_list()), k1=K1, b=B)
-    addresses = np.concatenate([np.arange(n) + (part << PART_SHIFT) for part, n in enumerate(counts)])
+    fitted = BM25Okapi(
+        (row for part in range(0, len(terms), 4096) for row in terms.slice(part, 4096).to_list()),
+        k1=K1,
+        b=B,
+    )
+    addresses = np.concatenate(
+        [np.arange(n) + (part << PART_SHIFT) for part, n in enumerate(counts)]
+    )
     idf = pl.DataFrame({"term": list(fitted.idf), "idf": list(fitted.idf.values())})
     count = pl.col("len")
     damping = K1 * (1 - B + B * pl.col("size") / fitted.avgdl)
@@ -128,7 +134,10 @@ class DiskIndex:
     def search(self, question_id: str, terms: Sequence[str], limit: int) -> Hits:
         query = tantivy.Query.boolean_query(
             [
-                (tantivy.Occur.Should, tantivy.Query.term_query(self.index.schema, "terms", term, "freq"))
+                (
+                    tantivy.Occur.Should,
+                    tantivy.Query.term_query(self.index.schema, "terms", term, "freq"),
+                )
                 for term in terms
             ]
         )

@@ -18,7 +18,6 @@ from firstdrop.ragged import Ints, Ragged
 from firstdrop.text import words
 
 
-
 class Analysed:
     """Passages with what the checks need, worked out once for all questions."""
 

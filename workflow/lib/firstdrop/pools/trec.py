@@ -13,7 +13,13 @@ from firstdrop.data.records import Reader, RowError
 from firstdrop.errors import FirstdropError
 from firstdrop.pools.indexes import Hits
 
-SCHEMA = {"question_id": pl.String, "name": pl.String, "rank": pl.Int64, "score": pl.Float64, "row": pl.Int64}
+SCHEMA = {
+    "question_id": pl.String,
+    "name": pl.String,
+    "rank": pl.Int64,
+    "score": pl.Float64,
+    "row": pl.Int64,
+}
 
 
 def _entries(reader: Reader) -> Iterator[tuple[str, str, int, float, int]]:
@@ -36,7 +42,9 @@ def _entries(reader: Reader) -> Iterator[tuple[str, str, int, float, int]]:
 class TrecRun:
     """A hit names a passage, or a document and so all its passages."""
 
-    def __init__(self, source: Source, document_files: Sequence[str], passage_files: Sequence[str]) -> None:
+    def __init__(
+        self, source: Source, document_files: Sequence[str], passage_files: Sequence[str]
+    ) -> None:
         reader = Reader(local_path(source), source.encoding)
         run = pl.DataFrame(_entries(reader), schema=SCHEMA, orient="row")
         if run.is_empty():
@@ -59,12 +67,22 @@ class TrecRun:
             for column in ("id", "document")
         )
         # A document that was too short to give a passage is no mistake.
-        documents = pl.scan_parquet(list(document_files)).select(name="id").filter(pl.col("name").is_in(names))
-        unknown = run.join(places, on="name", how="anti").join(documents.collect(), on="name", how="anti")
+        documents = (
+            pl.scan_parquet(list(document_files))
+            .select(name="id")
+            .filter(pl.col("name").is_in(names))
+        )
+        unknown = run.join(places, on="name", how="anti").join(
+            documents.collect(), on="name", how="anti"
+        )
         if len(unknown):
             _, name, _, _, row = unknown.sort("row").row(0)
             raise reader.error(f"the id {name!r} is not in the corpus", row)
-        hits = run.join(places, on="name").group_by("question_id", "address").agg(pl.col("score").max())
+        hits = (
+            run.join(places, on="name")
+            .group_by("question_id", "address")
+            .agg(pl.col("score").max())
+        )
         self.hits = hits.partition_by("question_id", as_dict=True)
 
     def search(self, question_id: str, terms: Sequence[str], limit: int) -> Hits:

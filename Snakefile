@@ -1,0 +1,44 @@
+import sys
+from pathlib import Path
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+# Where the workflow's own files are. Results go to the working directory.
+ROOT = Path(workflow.snakefile).parent
+sys.path.insert(0, str(ROOT / "workflow" / "lib"))
+
+
+configfile: ROOT / "config" / "config.yaml"
+
+
+# A folder made by `firstdrop init` has its own copy to edit.
+if Path("config/config.yaml").exists():
+
+    configfile: "config/config.yaml"
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/data.smk"
+include: "workflow/rules/models.smk"
+include: "workflow/rules/pools.smk"
+include: "workflow/rules/contexts.smk"
+include: "workflow/rules/generation.smk"
+include: "workflow/rules/judging.smk"
+include: "workflow/rules/analysis.smk"
+include: "workflow/rules/figures.smk"
+include: "workflow/rules/report.smk"
+include: "workflow/rules/targets.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        rules.tables.input,
+        rules.figures.input,
+        rules.write_report.output,
+
+
+onsuccess:
+    print_summary()

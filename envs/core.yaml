@@ -1,0 +1,21 @@
+# Every job that runs no model of its own.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - datasets==5.2.0
+      - jinja2==3.1.6
+      - numpy==2.4.6
+      - openai==3.77.0
+      - polars==2.2.0
+      - pyarrow==27.0.0
+      - pydantic==2.14.4
+      - rank-bm25==0.2.2
+      - scipy==1.17.1
+      - seaborn==0.13.2
+      - snakemake==9.27.2
+      - tantivy==0.27.0
+      - transformers==5.27.1

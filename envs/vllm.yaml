@@ -1,0 +1,15 @@
+# The vLLM engine. It brings its own torch.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - jinja2==3.1.6
+      - numpy==2.4.6
+      - polars==2.2.0
+      - pydantic==2.14.4
+      - snakemake==9.27.2
+      - transformers==5.27.1
+      - vllm==0.36.0

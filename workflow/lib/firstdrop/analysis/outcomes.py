@@ -1,0 +1,87 @@
+"""Judged cells as one long table, and as a matrix for each curve."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from firstdrop.analysis.statistics import Floats
+
+CURVE = ["model", "dataset", "mix", "length"]
+CELL = [*CURVE, "proportion"]
+FLAGS = ["synthetic", "approximate_length"]
+Flags = Mapping[str, Sequence[str]]
+
+
+def read_rows(
+    files: Sequence[str], flags: Flags, without: Sequence[str] = ("reply", "answer")
+) -> pl.DataFrame:
+    """`flags` lists the data sets that are synthetic, and the models whose lengths are approximate."""
+    return (
+        pl.scan_parquet(list(files), glob=False)
+        .drop(without, strict=False)
+        .rename({"arm": "mix", "level": "proportion"})
+        .with_columns(
+            synthetic=pl.col("dataset").is_in(flags["synthetic"]),
+            approximate_length=pl.col("model").is_in(flags["approximate_length"]),
+            actual_proportion=(100 * pl.col("hard_count") / pl.col("slots")).fill_nan(None),
+        )
+        .collect()
+    )
+
+
+def on_common_questions(rows: pl.DataFrame) -> pl.DataFrame:
+    """For each data set, the questions that every model has at every length."""
+    place = pl.struct("model", "length").n_unique()
+    return rows.filter(place.over("dataset", "question_id") == place.over("dataset"))
+
+
+@dataclass(frozen=True)
+class Curve:
+    labels: dict[str, Any]
+    proportions: list[float]
+    shares: Floats  # what each proportion came to, from 0 to 1
+    slots: int
+    questions: list[str]
+    outcomes: Floats  # [question, proportion]: 1, 0, or NaN where unscored
+
+    def paired(self, *proportions: float) -> Floats:
+        """[proportion, question], for the questions scored at all of these. Empty if one was not run."""
+        if not set(proportions) <= set(self.proportions):
+            return np.empty((len(proportions), 0))
+        chosen = self.outcomes[:, [self.proportions.index(p) for p in proportions]]
+        return chosen[~np.isnan(chosen).any(axis=1)].T
+
+
+def curves(rows: pl.DataFrame) -> Iterator[Curve]:
+    for group in rows.partition_by(CURVE):
+        levels = group.select("proportion", "actual_proportion").unique().sort("proportion")
+        questions = group["question_id"].unique(maintain_order=True)
+        outcomes = np.full((len(questions), len(levels)), np.nan)
+        outcomes[
+            group["question_id"].cast(pl.Enum(questions)).to_physical().to_numpy(),
+            np.searchsorted(levels["proportion"], group["proportion"]),
+        ] = group["correct"].cast(pl.Float64).to_numpy()
+        yield Curve(
+            group.select(*CURVE, *FLAGS).row(0, named=True),
+            levels["proportion"].to_list(),
+            levels["actual_proportion"].to_numpy() / 100,
+            group["slots"][0],
+            questions.to_list(),
+            outcomes,
+        )
+
+
+def table_of(rows: Sequence[dict[str, Any]], columns: Sequence[str] = ()) -> pl.DataFrame:
+    """Columns that are null throughout are numbers that could not be had. Flags go last."""
+    table = (
+        pl.DataFrame(rows, infer_schema_length=None) if rows else pl.DataFrame(schema=list(columns))
+    )
+    table = table.with_columns(pl.col(pl.Null).cast(pl.Float64))
+    return table.select(pl.exclude(FLAGS), *(name for name in FLAGS if name in table.columns))
+
+
+def named(prefix: str, interval: Sequence[float | None]) -> dict[str, float | None]:
+    return dict(zip((prefix, f"{prefix}_low", f"{prefix}_high"), interval, strict=True))

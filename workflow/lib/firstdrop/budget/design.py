@@ -1,0 +1,114 @@
+"""Choose each round's prompts from the answers so far.
+
+Up to half of the ceiling asks the same questions at 0, 10 and 100%, which measures the drop ratio. As
+many prompts again ask new questions once each, wherever the curve is least certain.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firstdrop.analysis.statistics import Floats, Interval, drop_ratio, paired_difference
+from firstdrop.budget.posterior import Conditions, infer
+from firstdrop.config.cells import BUDGET_ROUNDS
+from firstdrop.config.schema import Budget
+
+PILOT_QUESTIONS = 100
+STEP = 5
+
+Mask = NDArray[np.bool_]
+
+
+class Standing(NamedTuple):
+    """One curve, from its measured cells alone."""
+
+    n: int
+    drop: Interval
+    ratio: Interval
+    is_small: bool
+
+    @property
+    def half_width(self) -> float | None:
+        low, high = self.ratio[1:]
+        return None if low is None or high is None else (high - low) / 2
+
+
+def standing(conditions: Conditions, outcomes: Floats, mix: int, settings: Budget) -> Standing:
+    core = outcomes[conditions.core(mix)]
+    at_0, at_10, at_100 = core[:, ~np.isnan(core).any(axis=0)]
+    drop = paired_difference(at_0, at_100)
+    is_small = drop.high is not None and drop.high < settings.small_drop / 100
+    return Standing(len(at_0), drop, drop_ratio(at_0, at_10, at_100), is_small)
+
+
+def _questions_wanted(curve: Standing, settings: Budget) -> float:
+    if curve.half_width is None:
+        return math.inf
+    return curve.n * (curve.half_width / settings.precision) ** 2
+
+
+def _extend_core(conditions: Conditions, asked: Mask, wanted: dict[int, float], room: int) -> None:
+    for question in range(asked.shape[1]):
+        rows = sorted(
+            {
+                row
+                for mix, count in wanted.items()
+                if question < count
+                for row in conditions.core(mix)
+            }
+        )
+        room -= int((~asked[rows, question]).sum())
+        if not rows or room < 0:
+            return
+        asked[rows, question] = True
+
+
+def _spread(
+    conditions: Conditions, outcomes: Floats, asked: Mask, live: list[int], prompts: int
+) -> None:
+    """A few prompts at a time, to the condition where they most reduce the curves' total variance."""
+    accuracy, covariance, _ = infer(conditions, outcomes)
+    noise = np.maximum(accuracy * (1 - accuracy), 0.05) / STEP
+    is_open = np.zeros(len(conditions), np.bool_)
+    is_open[[row for mix in live for row in conditions.of_mix(mix)]] = True
+    while prompts > 0 and (is_open := is_open & ~asked.all(axis=1)).any():
+        gains = (covariance**2).sum(axis=0) / (covariance.diagonal() + noise)
+        row = int(np.where(is_open, gains, -1).argmax())
+        covariance = covariance - np.outer(covariance[row], covariance[row]) / (
+            covariance[row, row] + noise[row]
+        )
+        # A question that is new says more about the level of the curve than one that was asked.
+        free = np.flatnonzero(~asked[row])
+        chosen = free[np.argsort(asked[:, free].sum(axis=0), kind="stable")[: min(STEP, prompts)]]
+        asked[row, chosen] = True
+        prompts -= len(chosen)
+
+
+def next_prompts(
+    conditions: Conditions, outcomes: Floats, asked: Mask, step: int, settings: Budget
+) -> Mask:
+    """[condition, question]: what round `step` should run, beyond what was `asked` before."""
+    planned = asked.copy()
+    mixes = range(conditions.mixes)
+    if step == 0:
+        _extend_core(
+            conditions, planned, dict.fromkeys(mixes, PILOT_QUESTIONS), settings.max_prompts // 2
+        )
+        return planned
+    curves = {mix: standing(conditions, outcomes, mix, settings) for mix in mixes}
+    live = [mix for mix, curve in curves.items() if not curve.is_small]
+    wanted = {mix: _questions_wanted(curves[mix], settings) for mix in live}
+    _extend_core(conditions, planned, wanted, settings.max_prompts // 2 - int(asked.sum()))
+    if step == BUDGET_ROUNDS - 1 and live and not np.isnan(outcomes).all():
+        spent = int(planned.sum())
+        unfinished = any(wanted[mix] > planned[conditions.core(mix)[0]].sum() for mix in live)
+        _spread(
+            conditions,
+            outcomes,
+            planned,
+            live,
+            settings.max_prompts - spent if unfinished else spent,
+        )
+    return planned & ~asked

@@ -1,0 +1,121 @@
+"""Estimate a pair of curves from whichever prompts were run.
+
+Each curve is the lemma's shape plus a smooth departure from it, and the two meet at 100%. Results are
+averaged over the bend and over the size of the departure, weighted by how well each explains the data.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firstdrop.analysis.statistics import Floats
+from firstdrop.analysis.theory import remaining_share
+
+# The prior is broad, and none of it is learnt from data: log(1 + k) is uniform from a late fall to
+# one within the first 0.1%, and departures are negligible, like sampling noise, or large.
+BENDS = np.expm1(np.arange(-2, 12) * 0.6)
+DEPARTURES = (0.005, 0.02, 0.08)
+SMOOTHNESS = 0.25  # on the scale of the square root of the share
+LEVEL_SD = 0.5
+# A cell's variance is steadied by this many questions' worth of the overall accuracy.
+STEADYING = 20
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """The distinct prompts that a question has in the grid. The last is 100%, which mixes share."""
+
+    mixes: int
+    levels: tuple[float, ...]  # the distinct hard shares, from 0 to 1
+    first_drop: int  # the place among them of the grid's 10%
+
+    def __len__(self) -> int:
+        return self.mixes * (len(self.levels) - 1) + 1
+
+    def of_mix(self, mix: int) -> list[int]:
+        own = len(self.levels) - 1
+        return [*range(mix * own, (mix + 1) * own), len(self) - 1]
+
+    def core(self, mix: int) -> list[int]:
+        """0, 10 and 100%."""
+        return [self.of_mix(mix)[at] for at in (0, self.first_drop, -1)]
+
+    @cached_property
+    def priors(self) -> Floats:
+        """[hypothesis, condition, condition]: the covariance of accuracies about one half."""
+        shares = np.array(self.levels)
+        smooth = np.exp(-0.5 * (np.subtract.outer(shares**0.5, shares**0.5) / SMOOTHNESS) ** 2)
+        ends = smooth[:, [0, -1]]
+        pinned = smooth - ends @ np.linalg.solve(ends[[0, -1]], ends.T)
+        priors = []
+        for departure, *bends in product(DEPARTURES, *[BENDS] * self.mixes):
+            prior = np.full((len(self), len(self)), LEVEL_SD**2)
+            for mix, bend in enumerate(bends):
+                shape = LEVEL_SD * remaining_share(shares, bend)
+                prior[np.ix_(self.of_mix(mix), self.of_mix(mix))] += (
+                    np.outer(shape, shape) + departure**2 * pinned
+                )
+            priors.append(prior)
+        return np.array(priors)
+
+
+class Posterior(NamedTuple):
+    accuracy: Floats
+    covariance: Floats
+    drop_ratios: list[float]
+
+
+def _observations(outcomes: Floats) -> tuple[NDArray[np.intp], Floats, Floats]:
+    """Means of cells, with their covariance. Paired questions are kept apart from those asked once."""
+    scored = ~np.isnan(outcomes)
+    values = np.nan_to_num(outcomes)
+    is_paired = scored.sum(axis=0) > 1
+    members = np.vstack([scored & is_paired, scored & ~is_paired]).astype(np.float64)
+    used = np.flatnonzero(members.any(axis=1))
+    members, condition = members[used], used % len(outcomes)
+    counts = members.sum(axis=1)
+    means = (members * values[condition]).sum(axis=1) / counts
+
+    overall = (values.sum() + 1) / (scored.sum() + 2)
+    steady = (values.sum(axis=1) + STEADYING * overall) / (scored.sum(axis=1) + STEADYING)
+    sd = np.sqrt(steady * (1 - steady))[condition]
+    # One correlation for any two prompts of a question, pooled over all such pairs.
+    residuals = members * (values[condition] - means[:, None]) / sd[:, None]
+    overlap = members @ members.T
+    across = ~np.eye(len(used), dtype=np.bool_)
+    correlation = np.clip(
+        (residuals @ residuals.T)[across].sum() / max(overlap[across].sum(), 1), 0, 0.95
+    )
+    noise = np.where(across, correlation, 1) * overlap * np.outer(sd / counts, sd / counts)
+    return condition, means, noise
+
+
+def infer(conditions: Conditions, outcomes: Floats) -> Posterior:
+    """`outcomes` is [condition, question]: 1, 0, or NaN where not run or not scored."""
+    condition, means, noise = _observations(outcomes)
+    cross = conditions.priors[:, :, condition]
+    total = cross[:, condition] + noise
+    inverse = np.linalg.inv(total)
+    pull = inverse @ (means - 0.5)
+    evidence = -0.5 * (pull @ (means - 0.5) + np.linalg.slogdet(total)[1])
+    weights = np.exp(evidence - evidence.max())
+    weights /= weights.sum()
+
+    each = 0.5 + (cross @ pull[:, :, None])[:, :, 0]
+    accuracy = weights @ each
+    within = np.tensordot(
+        weights, conditions.priors - cross @ inverse @ cross.transpose(0, 2, 1), 1
+    )
+    between = (each - accuracy).T @ ((each - accuracy) * weights[:, None])
+    ratios = []
+    for mix in range(conditions.mixes):
+        at_0, at_10, at_100 = each[:, conditions.core(mix)].T
+        ratio = np.divide(
+            at_0 - at_10, at_0 - at_100, out=np.zeros(len(each)), where=at_0 != at_100
+        )
+        ratios.append(float(weights @ ratio.clip(0, 1)))
+    return Posterior(accuracy.clip(0, 1), within + between, ratios)

@@ -1,0 +1,170 @@
+"""Write a round's contexts, and the tables of a finished budget run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from firstdrop.analysis.accuracy import accuracy_table, curve_label
+from firstdrop.analysis.outcomes import CURVE, FLAGS, named, table_of
+from firstdrop.analysis.statistics import Floats
+from firstdrop.budget.design import Mask, next_prompts, standing
+from firstdrop.budget.posterior import Conditions, infer
+from firstdrop.config.cells import Cell, hard_count
+from firstdrop.config.schema import Budget, Grid
+from firstdrop.contexts.recipes import Layout, at_proportion, contexts_table, recipe, slot_count
+from firstdrop.contexts.tokens import TokenizedPool
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """The grid at one length, as distinct conditions."""
+
+    grid: Grid
+    slots: int
+    counts: list[int]
+    conditions: Conditions
+
+    @classmethod
+    def of(cls, grid: Grid, slots: int) -> Self:
+        counts = sorted({hard_count(proportion, slots) for proportion in grid.proportions})
+        shares = tuple(count / slots for count in counts)
+        return cls(
+            grid,
+            slots,
+            counts,
+            Conditions(len(grid.mixes), shares, counts.index(hard_count(10, slots))),
+        )
+
+    def row(self, mix: str, proportion: float) -> int:
+        rows = self.conditions.of_mix(self.grid.mixes.index(mix))
+        return rows[self.counts.index(hard_count(proportion, self.slots))]
+
+    def names(self) -> dict[int, tuple[str, float]]:
+        """Each condition under the grid's proportion that is nearest to its true share."""
+        return {
+            self.row(mix, p): (mix, p)
+            for mix in reversed(self.grid.mixes)
+            for p in self.grid.proportions
+        }
+
+    def outcomes(self, judged: pl.DataFrame, questions: Sequence[str]) -> tuple[Floats, Mask]:
+        """`judged` has a mix, proportion, question id and verdict in each row."""
+        outcomes = np.full((len(self.conditions), len(questions)), np.nan)
+        asked = np.zeros(outcomes.shape, np.bool_)
+        place = {id: at for at, id in enumerate(questions)}
+        for mix, proportion, id, correct in judged.iter_rows():
+            at = (self.row(mix, proportion), place[id])
+            asked[at], outcomes[at] = True, np.nan if correct is None else correct
+        return outcomes, asked
+
+
+def plan_round(
+    tokens: TokenizedPool,
+    layouts: dict[str, Layout],
+    cell: Cell,
+    grid: Grid,
+    settings: Budget,
+    earlier: Sequence[str],
+) -> None:
+    ledger = Ledger.of(grid, slot_count(layouts))
+    questions = list(layouts)
+    judged = [
+        pl.read_parquet(file, columns=["arm", "level", "question_id", "correct"])
+        for file in earlier
+    ]
+    outcomes, asked = ledger.outcomes(pl.concat(judged) if judged else pl.DataFrame(), questions)
+    chosen = next_prompts(ledger.conditions, outcomes, asked, int(cell.level), settings)
+    names = ledger.names()
+    rows = []
+    for question, condition in np.argwhere(chosen.T).tolist():
+        (mix, proportion), id = names[condition], questions[question]
+        built = recipe(tokens, id, layouts[id], at_proportion(mix, proportion, ledger.slots))
+        rows.append(replace(cell, arm=mix, level=proportion).plain() | built)
+    contexts_table(rows).write_parquet(cell.path("contexts"))
+
+
+def _tables_at(
+    rows: pl.DataFrame, grid: Grid, settings: Budget
+) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    ledger = Ledger.of(grid, rows["slots"][0])
+    questions = rows["question_id"].unique(maintain_order=True).to_list()
+    outcomes, _ = ledger.outcomes(
+        rows.select("mix", "proportion", "question_id", "correct"), questions
+    )
+    posterior = infer(ledger.conditions, outcomes) if rows["correct"].count() else None
+    curves, fitted = [], []
+    for at, mix in enumerate(grid.mixes):
+        labels = rows.select(*CURVE, *FLAGS).row(0, named=True) | {"mix": mix}
+        curve = standing(ledger.conditions, outcomes, at, settings)
+        is_precise = curve.half_width is not None and curve.half_width <= settings.precision
+        curves.append(
+            {
+                **labels,
+                "outcome": "small drop"
+                if curve.is_small
+                else "precision reached"
+                if is_precise
+                else "precision not reached",
+                "n": curve.n,
+                **named("drop_ratio", curve.ratio),
+                "fitted_drop_ratio": posterior.drop_ratios[at]
+                if posterior and curve.half_width is not None
+                else None,
+                "half_width": curve.half_width,
+                "wanted_half_width": settings.precision,
+                "linear_baseline": hard_count(10, ledger.slots) / ledger.slots,
+                **named("total_drop", curve.drop),
+                "prompts_all_mixes": len(rows),
+                "prompts_fixed_grid": len(ledger.conditions) * grid.questions,
+            }
+        )
+        for proportion in grid.proportions if posterior else ():
+            assert posterior
+            row = ledger.row(mix, proportion)
+            fitted.append(
+                {
+                    **labels,
+                    "proportion": proportion,
+                    "actual_proportion": 100 * hard_count(proportion, ledger.slots) / ledger.slots,
+                    "fitted": float(posterior.accuracy[row]),
+                    "fitted_sd": float(np.sqrt(max(posterior.covariance[row, row], 0))),
+                }
+            )
+    return curves, fitted
+
+
+def budget_tables(rows: pl.DataFrame, grid: Grid, settings: Budget) -> dict[str, pl.DataFrame]:
+    """Measured cells and fitted values go in separate tables."""
+    found = [
+        _tables_at(group, grid, settings)
+        for group in rows.partition_by("model", "dataset", "length")
+    ]
+    return {
+        "budget": table_of([row for curves, _ in found for row in curves]),
+        "budget_fitted": table_of([row for _, fitted in found for row in fitted], CURVE),
+        "budget_measured": accuracy_table(rows),
+    }
+
+
+def budget_sentence(row: dict[str, Any]) -> str:
+    spent = f"{row['prompts_all_mixes']:,} prompts were spent on all mixes, where the fixed grid takes {row['prompts_fixed_grid']:,}."
+    if row["outcome"] == "small drop":
+        found = f"Stopped: the whole drop is at most {100 * row['total_drop_high']:.0f} points (n = {row['n']})."
+    elif row["half_width"] is None:
+        found = f"The drop cannot be told from zero (n = {row['n']}), so its ratio is undetermined. Raise budget.max_prompts."
+    else:
+        found = (
+            f"Drop ratio {row['drop_ratio']:.2f} ({row['drop_ratio_low']:.2f} to {row['drop_ratio_high']:.2f}) on {row['n']} "
+            f"questions, and {row['fitted_drop_ratio']:.2f} by the fit. The precision is ±{row['half_width']:.2f}; "
+            f"±{row['wanted_half_width']:g} was asked for."
+        )
+    return f"{found} {spent}"
+
+
+def budget_text(table: pl.DataFrame) -> str:
+    return "".join(
+        f"{curve_label(row)}: {budget_sentence(row)}\n" for row in table.iter_rows(named=True)
+    )

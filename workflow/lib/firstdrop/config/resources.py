@@ -1,0 +1,56 @@
+"""The cores, GPUs, memory and time that a model's job asks for."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from firstdrop.config import cost
+from firstdrop.config.schema import Config
+
+CLUSTER_THREADS = 8
+# Estimates are rough, and a job that is killed at its limit waits in the queue again.
+TIME_MARGIN = 2.5
+SPARE_MINUTES = 15
+
+
+def _for_attempt(first: float, growth: float, wildcards: object, attempt: int) -> int:
+    return math.ceil(first * (1 + growth * (attempt - 1)))
+
+
+@dataclass(frozen=True)
+class Machine:
+    """`cores` is None where jobs go to a cluster."""
+
+    cores: int | None
+    gpus: int
+
+    def is_local(self, config: Config, name: str | None) -> bool:
+        """String judges are quick, and served models need the network that compute nodes may lack."""
+        return name is None or config.models[name].engine == "openai"
+
+    def _gpus(self, config: Config, name: str) -> int:
+        model = config.models[name]
+        if self.cores is None:
+            return model.gpu_count
+        return min(1 if model.gpus is None else model.gpus, self.gpus)
+
+    def threads(self, config: Config, name: str | None) -> int:
+        if name is None or self.is_local(config, name):
+            return 1
+        if self.cores is None:
+            return max(CLUSTER_THREADS, 4 * self._gpus(config, name))
+        gpus = self._gpus(config, name)
+        return max(1, self.cores * gpus // self.gpus) if gpus else self.cores
+
+    def resources(self, config: Config, name: str | None, minutes: float) -> dict[str, Any]:
+        if name is None:
+            return {}
+        if self.is_local(config, name):
+            return {"served": 1}
+        runtime = TIME_MARGIN * (minutes + config.estimate.startup_minutes) + SPARE_MINUTES
+        resources = {
+            "mem_mb": partial(_for_attempt, cost.memory_mb(config.models[name]), 0.5),
+            "runtime": partial(_for_attempt, runtime, 1),
+        }
+        return resources | ({"gpu": gpus} if (gpus := self._gpus(config, name)) else {})

@@ -1,0 +1,86 @@
+"""Score replies with the configured judge."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import polars as pl
+
+from firstdrop.config.cells import STORE, Cell
+from firstdrop.config.schema import Judge as Settings
+from firstdrop.engines.base import Setup
+from firstdrop.engines.chat import fill
+from firstdrop.engines.verdicts import Arbiter, fenced
+from firstdrop.judging.matcher import substring_match, word_match
+from firstdrop.pools.pool import Pool
+
+WORDS = ("CORRECT", "INCORRECT")
+
+
+@dataclass(frozen=True)
+class Judge:
+    settings: Settings
+    setup: Setup | None = None
+    template: str = ""
+
+    @classmethod
+    def load(
+        cls, settings: Mapping[str, Any], setup: Setup | None, checkpoint_files: Sequence[str]
+    ) -> Self:
+        pinned = setup.pinned(checkpoint_files[0]) if setup else None
+        return cls(Settings(**settings["judge"]), pinned, settings["template"])
+
+    def _ask_model(self, setup: Setup, rows: pl.DataFrame, partition: str) -> list[bool | None]:
+        messages = [
+            fill(
+                self.template,
+                gold=fenced(gold),
+                question=fenced(question),
+                answers=fenced(json.dumps(answers, ensure_ascii=False)),
+                reply=fenced(reply),
+            )
+            for gold, question, answers, reply in rows.select(
+                "gold_text", "question", "answers", "answer"
+            ).iter_rows()
+        ]
+        arbiter = Arbiter(setup, STORE, "verdicts", partition, WORDS)
+        verdicts = arbiter.decide(messages, "Verdicts")
+        arbiter.require_readable(verdicts, self.settings.max_unscored, "judge.max_unscored")
+        return verdicts
+
+    def score(self, rows: pl.DataFrame, partition: str) -> pl.DataFrame:
+        """Adds `correct` and `substring_match` to rows of gold_text, question, answers and answer."""
+        replies, answers = rows["answer"].to_list(), rows["answers"].to_list()
+        substring = list(map(substring_match, replies, answers))
+        correct: Sequence[bool | None]
+        if self.setup:
+            correct = self._ask_model(self.setup, rows, partition)
+        else:
+            correct = (
+                substring if self.settings.name == "substring" else word_match(replies, answers)
+            )
+        return rows.with_columns(
+            correct=pl.Series(correct, dtype=pl.Boolean),
+            substring_match=pl.Series(substring, dtype=pl.Boolean),
+        )
+
+
+def judge_cells(judge: Judge, cells: Sequence[Cell]) -> None:
+    """A reply with no final answer is left unscored."""
+    dataset = cells[0].dataset
+    generations = [pl.read_parquet(cell.path("generations")) for cell in cells]
+    questions = Pool.of(dataset).questions("question_id", "question", "answers", "gold_text")
+    key = ["question_id", "answer"]
+    distinct = pl.concat(generations).select(key).drop_nulls().unique(maintain_order=True)
+    scored = judge.score(distinct.join(questions, on="question_id", maintain_order="left"), dataset)
+    for cell, rows in zip(cells, generations, strict=True):
+        verdicts = rows.join(
+            scored.select(*key, "correct", "substring_match"),
+            on=key,
+            how="left",
+            maintain_order="left",
+        )
+        verdicts.with_columns(judge=pl.lit(judge.settings.name)).write_parquet(
+            cell.path("judgments")
+        )
