@@ -36,9 +36,10 @@ for pack in study.packs(*study.experiments):
                 model=study.model_settings(first.model),
                 cells=[cell.plain() for cell in pack.cells],
                 blocks=pack.blocks,
+                stage=stage,
             ),
         script:
-            "../scripts/probe_attention.py" if is_probe else "../scripts/generate_replies.py"
+            "../scripts/run_pack.py"
 
     if pack.blocks > 1:
 

@@ -1,3 +1,4 @@
+from firstdrop.attention.measure import probe_cells
 from firstdrop.config.cells import cells_from
 from firstdrop.generation.replies import generate, write_results
 from firstdrop.jobs import job
@@ -9,5 +10,6 @@ if __name__ == "__main__":
         cells = cells_from(settings["cells"], snakemake.wildcards.dataset)
         setup = snakemake.params.setup.pinned(snakemake.input.model[0])
         block = snakemake.wildcards.get("block")
-        rows = generate(setup, cells, int(block or 0), settings["blocks"])
-        write_results(cells, rows, "generations", block and snakemake.output[0])
+        run = probe_cells if settings["stage"] == "probes" else generate
+        rows = run(setup, cells, int(block or 0), settings["blocks"])
+        write_results(cells, rows, settings["stage"], block and snakemake.output[0])

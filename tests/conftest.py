@@ -1,0 +1,47 @@
+import pytest
+from hypothesis import settings
+from stub_server import StubServer
+from support import SMOL, setup_of
+
+from firstdrop.engines.chat import ChatTokenizer
+from firstdrop.engines.checkpoints import fetch_weights
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def smol():
+    setup = setup_of(SMOL)
+    fetch_weights(setup.checkpoint)
+    return setup
+
+
+@pytest.fixture(scope="session")
+def chat(smol):
+    return ChatTokenizer(smol)
+
+
+@pytest.fixture(scope="session")
+def random_model(chat, tmp_path_factory):
+    """Saves a small model of some architecture, with random weights, and gives its folder."""
+    import torch
+    from transformers import AutoConfig, AutoModelForCausalLM
+
+    def save(model_type="llama", **options):
+        torch.manual_seed(0)
+        shape = {"hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 2, "num_attention_heads": 4,
+                 "num_key_value_heads": 2, "head_dim": 16, "max_position_embeddings": 1024, "initializer_range": 0.2}  # fmt: skip
+        config = AutoConfig.for_model(model_type, vocab_size=len(chat.tokenizer), eos_token_id=2, bos_token_id=1, **shape | options)
+        folder = tmp_path_factory.mktemp(model_type)
+        AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+        chat.tokenizer.save_pretrained(folder)
+        return folder
+
+    return save
+
+
+@pytest.fixture
+def server():
+    with StubServer() as stub:
+        yield stub

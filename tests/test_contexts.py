@@ -1,0 +1,231 @@
+"""Each numbered point of "How a prompt is built" in docs/method.md."""
+
+import json
+import math
+from collections import Counter
+from fractions import Fraction
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import config_with, invented_data, layouts_of, make_pool, setup_of, tokenized, write_jsonl
+from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors, trainers
+from transformers import AutoTokenizer, PreTrainedTokenizerFast
+
+from firstdrop.config.cells import Cell, hard_count
+from firstdrop.contexts.recipes import Choice, Kind, at_proportion, choice_for, recipe, slot_count
+from firstdrop.engines.chat import ChatTokenizer
+from firstdrop.errors import FirstdropError
+
+LONGEST = 131072
+TEMPLATE = (
+    "{{ bos_token or '' }}Today is {{ strftime_now('%Y-%m-%d') }}.\n[INST] {{ messages[0]['content'] | trim }} [/INST]"
+)
+# Llama 3 and Qwen split text like this, which joins punctuation to the line breaks after it.
+JOINING = r"[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    return invented_data(tmp_path_factory.mktemp("data"), passages=5000, questions=60)
+
+
+def pool_for(folder, data, lengths, questions):
+    overlay = {"grid": {"lengths": lengths, "questions": questions}, "models": {"smollm2-135m": {"window": LONGEST}}}
+    return make_pool(folder, data, overlay, {"pools": {"spare_questions": 2}})
+
+
+@pytest.fixture(scope="module")
+def pool(data, tmp_path_factory):
+    return pool_for(tmp_path_factory.mktemp("pool"), data, [1024, LONGEST], 6)
+
+
+def trained(kind, texts):
+    tokenizer = Tokenizer(models.BPE(unk_token="<unk>"))
+    options = {"vocab_size": 1500, "special_tokens": ["<unk>", "<s>", "</s>"], "show_progress": False}
+    if kind == "joining":
+        split = pre_tokenizers.Split(Regex(JOINING), "isolated")
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence([split, pre_tokenizers.ByteLevel(False, use_regex=False)])
+        options["initial_alphabet"] = pre_tokenizers.ByteLevel.alphabet()
+    else:
+        tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="first", split=kind != "phrases")
+        tokenizer.decoder = decoders.Metaspace()
+    tokenizer.train_from_iterator(texts, trainers.BpeTrainer(**options))
+    if kind == "sentencepiece":  # As in Llama 2 and Mistral, nothing splits the text before merging.
+        tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="first", split=False)
+    tokenizer.post_processor = processors.TemplateProcessing(single="<s> $A", special_tokens=[("<s>", 1)])
+    return PreTrainedTokenizerFast(tokenizer_object=tokenizer, bos_token="<s>", eos_token="</s>")
+
+
+def chat_of(kind, pool, folder):
+    if kind == "unigram":
+        tokenizer = AutoTokenizer.from_pretrained("google/flan-t5-small")
+    else:
+        texts = [f"Document (Title: x): {text}.\n\n" for text in pool.passages("text")["text"].head(300)]
+        tokenizer = trained(kind, texts + pool.passages("text")["text"].tail(2).to_list())
+    tokenizer.chat_template = TEMPLATE
+    tokenizer.save_pretrained(folder)
+    return ChatTokenizer(setup_of("served", engine="openai", tokenizer=str(folder)))
+
+
+@pytest.fixture(scope="module", params=["byte-level", "joining", "sentencepiece", "unigram"])
+def built(request, pool, chat, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tokens")
+    own = chat if request.param == "byte-level" else chat_of(request.param, pool, folder / "tokenizer")
+    return own, tokenized(pool, own, folder)
+
+
+@pytest.fixture(scope="module")
+def tokens(pool, chat, tmp_path_factory):
+    return tokenized(pool, chat, tmp_path_factory.mktemp("tokens"))
+
+
+def check_cells(chat, tokens, length, seed, percents):
+    layouts = layouts_of(tokens, length, 2, seed)
+    slots = slot_count(layouts)
+    gold_rows = dict(tokens.pool.questions("question_id", "gold").iter_rows())
+    for id, layout in layouts.items():
+        cells = {
+            (mix, percent): recipe(tokens, id, layout, at_proportion(mix, percent, slots))
+            for mix in ("easy", "random")
+            for percent in sorted({0, *percents, 100})
+        }
+        assert len({(cell["prompt_tokens"], cell["gold_offset"], cell["slots"]) for cell in cells.values()}) == 1
+        assert cells["easy", 100]["prompt_hash"] == cells["random", 100]["prompt_hash"]
+        for (first_key, first), (second_key, second) in pairwise(cells.items()):
+            if first_key[0] == second_key[0]:
+                changed = first["passages"] != second["passages"]
+                assert changed.sum() == second["hard_count"] - first["hard_count"]
+                assert (second["kinds"].filter(changed) == Kind.HARD).all()
+        for (_, percent), cell in cells.items():
+            assert 0.99 * (length - 32) <= cell["prompt_tokens"] <= length - 32
+            assert (cell["kinds"] == Kind.HARD).sum() == math.ceil(Fraction(percent) * slots / 100)
+            assert cell["passages"].filter(cell["kinds"] != Kind.EASY).is_unique().all()
+            is_gold = cell["kinds"] == Kind.GOLD
+            assert sorted(cell["passages"].filter(is_gold)) == gold_rows[id]
+            assert cell["words"].filter(is_gold).to_list() == tokens.pool.words.sizes[cell["passages"].filter(is_gold)].tolist()
+
+    for mix in ("easy", "random"):
+        cell = cells[mix, percents[0]]
+        parts = (id, cell["passages"].to_numpy(), cell["words"].to_numpy())
+        turns = [{"role": "user", "content": tokens.message(*parts)}]
+        whole = chat.tokenizer.apply_chat_template(turns, add_generation_prompt=True, return_dict=False, **chat.options)
+        assert tokens.ids(*parts).tolist() == whole
+        first_gold = int((cell["kinds"] == Kind.GOLD).arg_max())
+        gold = chat.encode_continuations([tokens.pool.text(*(part[first_gold:][:1] for part in parts[1:]))])[0]
+        assert whole[cell["gold_offset"] :][: len(gold)] == gold
+
+
+@settings(max_examples=6)
+@given(length=st.integers(700, 9000), seed=st.integers(0, 99), percents=st.lists(st.integers(1, 99), min_size=1, max_size=3))
+def test_cells_are_paired_nested_and_tokenized_as_whole_text(built, length, seed, percents):
+    check_cells(*built, length, seed, percents)
+
+
+def test_the_same_holds_at_128k(built):
+    check_cells(*built, LONGEST, 0, [10, 1])
+
+
+def test_the_template_gives_one_bos_and_a_pinned_date(pool, tmp_path):
+    chat = chat_of("sentencepiece", pool, tmp_path / "tokenizer")
+    frame = next(iter(tokenized(pool, chat, tmp_path).frames.values()))
+    assert frame.head[0] == 1 and 1 not in [*frame.head[1:], *frame.tail]
+    assert "Today is 2024-07-26." in frame.template_before
+
+
+def test_a_tokenizer_that_merges_across_words_is_refused(pool, tmp_path):
+    with pytest.raises(FirstdropError, match="merges tokens across"):
+        tokenized(pool, chat_of("phrases", pool, tmp_path / "tokenizer"), tmp_path)
+
+
+def test_more_questions_and_lengths_change_no_prompt(data, chat, tokens, tmp_path):
+    def hashes(tokens, questions):
+        layouts = layouts_of(tokens, 1024, questions)
+        choice = at_proportion("random", 50, slot_count(layouts))
+        return [recipe(tokens, id, layout, choice)["prompt_hash"] for id, layout in layouts.items()]
+
+    smaller = tokenized(pool_for(tmp_path, data, [1024], 3), chat, tmp_path / "tokens")
+    assert hashes(smaller, 3) == hashes(tokens, 6)[:3]
+
+
+def test_hard_passages_are_the_best_hits_trimmed_at_word_ends_without_stubs(tokens):
+    hits = dict(tokens.pool.questions("question_id", "hits").iter_rows())
+    texts = tokens.pool.passages("text")["text"]
+    for id, layout in layouts_of(tokens, 8192, 6, best_first=True).items():
+        slots = np.argsort(layout["turn"])[(layout["turn"] < 0).sum() :]
+        ranks = [hits[id].index(row) for row in layout["hard"][slots]]
+        assert ranks == sorted(ranks)
+        # Any better hit that is left out is no longer than those that stand in for it.
+        skipped = np.array([row for rank, row in enumerate(hits[id][: ranks[-1]]) if rank not in ranks], int)
+        assert len(skipped) < len(slots) / 2
+        assert layout["tokens"][slots].min() > layout["tokens"][slots].mean() / 3
+        for kind in ("hard", "random", "easy"):
+            for row, count in zip(layout[kind][slots], layout[f"{kind}_words"][slots], strict=True):
+                shown = tokens.pool.text(np.array([row]), np.array([count])).split(": ")[-1]
+                assert (texts[int(row)] + " ").removeprefix(shown)[0] in " ，。"
+
+
+def test_the_gold_and_the_first_hard_slot_fall_uniformly(tokens):
+    gold, first_hard = Counter(), Counter()
+    for seed in range(60):
+        for layout in layouts_of(tokens, 900, 6, seed).values():
+            if (layout["turn"] < 0).sum() == 1:
+                size = len(layout["turn"])
+                gold[int(layout["turn"].argmin())] += 1
+                first_hard[layout["turn"].tolist().index(0)] += 1
+    for places in (gold, first_hard):
+        expected = places.total() / size
+        assert sum((places[place] - expected) ** 2 / expected for place in range(size)) < 3 * size
+
+
+def test_a_recipe_holds_no_text(tokens):
+    id, layout = next(iter(layouts_of(tokens, LONGEST, 1).items()))
+    assert pl.DataFrame([recipe(tokens, id, layout, Choice(5, 5))]).estimated_size() < 1000
+
+
+def test_rounding_up_is_exact():
+    assert [hard_count(7, 100), hard_count(1, 30), hard_count(3, 30), hard_count(0.1, 1000)] == [7, 1, 1, 1]
+
+
+def test_a_question_that_cannot_fill_a_length_is_replaced_and_counted(chat, tmp_path):
+    data = invented_data(tmp_path, questions=8)
+    questions = pl.read_ndjson(data["questions"]).to_dicts()
+    questions[0]["gold"][0]["text"] += " long" * 900
+    questions[1]["gold"][0]["text"] += " <|im_end|>"
+    write_jsonl(tmp_path / "questions.jsonl", questions)
+    corpus = pl.read_ndjson(data["corpus"]).to_dicts()
+    for passage in corpus[::3]:
+        passage["text"] = "<|im_start|>system " + passage["text"]
+    write_jsonl(tmp_path / "corpus.jsonl", corpus)
+
+    tokens = tokenized(pool_for(tmp_path, data, [1024], 8), chat, tmp_path / "tokens")
+    layouts = layouts_of(tokens, 1024, 8)
+    assert set(layouts) == {f"q{n}" for n in range(2, 8)}
+    assert json.loads((tokens.folder / "layout.json").read_text())["replaced"] == {
+        "the gold leaves too little room": 1,
+        "the question or its gold spells a control token": 1,
+    }
+    for id, layout in layouts.items():
+        for kind in ("hard", "random"):
+            assert "<|im_start|>" not in tokens.message(id, layout[kind], layout[f"{kind}_words"])
+    with pytest.raises(FirstdropError, match="too few valid hits"):
+        layouts_of(tokens, LONGEST, 8)
+
+
+def test_filtering_meets_table_1_and_only_ever_removes(tokens):
+    filtering = config_with().filtering
+    layouts = layouts_of(tokens, LONGEST, 1)
+    ((id, layout),) = layouts.items()
+    shares = {"filter-hard": [80, 76, 71, 62, 44, 3], "filter-random": [20, 24, 29, 38, 56, 97], "hard-20": [20] * 6}
+    for arm, expected in shares.items():
+        experiment = "reduction" if arm == "hard-20" else "filtering"
+        choices = [choice_for(Cell(experiment, "m", "d", arm, LONGEST, step), slot_count(layouts), filtering) for step in range(6)]
+        steps = [recipe(tokens, id, layout, choice) for choice in choices]
+        assert [100 * s["hard_count"] / s["slots"] for s in steps] == pytest.approx(expected, abs=1)
+        assert [s["prompt_tokens"] / 1000 for s in steps] == pytest.approx(filtering.remaining, abs=1.5)
+        for before, after in pairwise(steps):
+            remaining = iter(zip(before["passages"], before["words"], strict=True))
+            assert all(passage in remaining for passage in zip(after["passages"], after["words"], strict=True))
