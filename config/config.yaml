@@ -5,10 +5,10 @@
 grid:
   models: [smollm2-135m]
   datasets: [demo]
-  lengths: [512, 768] # tokens, with the chat template and the reply
+  lengths: [384, 640] # tokens, with the chat template and the reply
   proportions: [0, 10, 30, 100] # percent of the distractors that are hard
   mixes: [easy, random] # the other distractors: filler sentences, or random passages
-  questions: 32
+  questions: 24
 
 # What the default target builds. Any figure can also be asked for by name.
 # Choose from: sweep, controls, attention, temperature, filtering, reduction, budget.

@@ -32,7 +32,13 @@ def random_model(chat, tmp_path_factory):
         torch.manual_seed(0)
         shape = {"hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 2, "num_attention_heads": 4,
                  "num_key_value_heads": 2, "head_dim": 16, "max_position_embeddings": 1024, "initializer_range": 0.2}  # fmt: skip
-        config = AutoConfig.for_model(model_type, vocab_size=len(chat.tokenizer), eos_token_id=2, bos_token_id=1, **shape | options)
+        config = AutoConfig.for_model(
+            model_type,
+            vocab_size=len(chat.tokenizer),
+            eos_token_id=2,
+            bos_token_id=1,
+            **shape | options,
+        )
         folder = tmp_path_factory.mktemp(model_type)
         AutoModelForCausalLM.from_config(config).save_pretrained(folder)
         chat.tokenizer.save_pretrained(folder)

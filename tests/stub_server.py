@@ -7,8 +7,19 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 def completion(text, prompt_tokens=10, finish_reason="stop", spent=2, refusal=None):
     message = {"role": "assistant", "content": text, "refusal": refusal}
-    usage = {"prompt_tokens": prompt_tokens, "completion_tokens": spent, "total_tokens": prompt_tokens + spent}
-    return 200, {"choices": [{"index": 0, "message": message, "finish_reason": finish_reason}], "usage": usage}, {}
+    usage = {
+        "prompt_tokens": prompt_tokens,
+        "completion_tokens": spent,
+        "total_tokens": prompt_tokens + spent,
+    }
+    return (
+        200,
+        {
+            "choices": [{"index": 0, "message": message, "finish_reason": finish_reason}],
+            "usage": usage,
+        },
+        {},
+    )
 
 
 def failure(status, code=None, message="It went wrong.", **headers):
@@ -20,12 +31,18 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         message = body["messages"][0]["content"]
         with self.server.lock:
-            self.server.requests.append({**body, "message": message, "key": self.headers["Authorization"]})
+            self.server.requests.append(
+                {**body, "message": message, "key": self.headers["Authorization"]}
+            )
             tries = self.server.messages.count(message)
         status, payload, headers = self.server.respond(message, tries)
         data = json.dumps(payload).encode()
         self.send_response(status)
-        for name, value in {"Content-Type": "application/json", "Content-Length": len(data), **headers}.items():
+        for name, value in {
+            "Content-Type": "application/json",
+            "Content-Length": len(data),
+            **headers,
+        }.items():
             self.send_header(name.replace("_", "-"), str(value))
         self.end_headers()
         self.wfile.write(data)

@@ -29,13 +29,17 @@ from firstdrop.pools.screening import Screen
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real data in ../shared is absent")
+needs_shared = pytest.mark.skipif(
+    not SHARED.is_dir(), reason="the real data in ../shared is absent"
+)
 
 
 def merged(*overlays):
     config = yaml.safe_load((ROOT / "config/config.yaml").read_text())
     for overlay in overlays:
-        update_config(config, yaml.safe_load(overlay.read_text()) if isinstance(overlay, Path) else overlay)
+        update_config(
+            config, yaml.safe_load(overlay.read_text()) if isinstance(overlay, Path) else overlay
+        )
     return config
 
 
@@ -58,22 +62,45 @@ def invented_data(folder, passages=400, questions=12):
     chance = random.Random(0)
     syllables = ["ka", "lo", "mi", "ren", "su", "tor", "vi", "zan", "the", "ing", "er", "an"]
     words = ["".join(chance.choices(syllables, k=chance.randint(1, 3))) for _ in range(3000)]
-    words += ["Röntgen", "1,234.5", "(1901)", '"quoted"', "naïve", "東京，大阪。", "Москва", "don't", "a--b", "🙂", "{x}"] * 8
+    words += [
+        "Röntgen",
+        "1,234.5",
+        "(1901)",
+        '"quoted"',
+        "naïve",
+        "東京，大阪。",
+        "Москва",
+        "don't",
+        "a--b",
+        "🙂",
+        "{x}",
+    ] * 8
 
     def prose(count):
-        return " ".join(word + chance.choice([""] * 9 + [",", "."]) for word in chance.choices(words, k=count))
+        return " ".join(
+            word + chance.choice([""] * 9 + [",", "."]) for word in chance.choices(words, k=count)
+        )
 
-    corpus = [{"id": f"d{n}", "title": prose(2), "text": f"topic {prose(chance.randint(25, 80))}"} for n in range(passages)]
+    corpus = [
+        {"id": f"d{n}", "title": prose(2), "text": f"topic {prose(chance.randint(25, 80))}"}
+        for n in range(passages)
+    ]
     asked = [
         {
             "id": f"q{n}",
             "question": f"What topic is {prose(4)}?",
             "answers": [f"answer{n}"],
-            "gold": [{"title": prose(2), "text": f"{prose(20)} answer{n} {prose(9)}"} for _ in range(1 + n % 2)],
+            "gold": [
+                {"title": prose(2), "text": f"{prose(20)} answer{n} {prose(9)}"}
+                for _ in range(1 + n % 2)
+            ],
         }
         for n in range(questions)
     ]
-    return {"questions": write_jsonl(folder / "questions.jsonl", asked), "corpus": write_jsonl(folder / "corpus.jsonl", corpus)}
+    return {
+        "questions": write_jsonl(folder / "questions.jsonl", asked),
+        "corpus": write_jsonl(folder / "corpus.jsonl", corpus),
+    }
 
 
 def make_pool(folder, dataset, *overlays, parts=1):
@@ -81,27 +108,51 @@ def make_pool(folder, dataset, *overlays, parts=1):
     config = config_with({"datasets": {"d": dataset}, "grid": {"datasets": ["d"]}}, *overlays)
     dataset = config.datasets["d"]
     folder.mkdir(parents=True, exist_ok=True)
-    documents, passages = ([str(folder / f"{kind}{n}.parquet") for n in range(parts)] for kind in "dp")
+    documents, passages = (
+        [str(folder / f"{kind}{n}.parquet") for n in range(parts)] for kind in "dp"
+    )
     for part in range(parts):
-        chunk_corpus(dataset.corpus, config.passages, part, parts, [documents[part]], [passages[part]])
-    survey_corpus(dataset.corpus, config.seed, config.pools.random_passages, documents, passages, folder / "sample")
-    write_questions("d", dataset, config.seed, documents, folder / "questions", folder / "read.json")
+        chunk_corpus(
+            dataset.corpus, config.passages, part, parts, [documents[part]], [passages[part]]
+        )
+    survey_corpus(
+        dataset.corpus,
+        config.seed,
+        config.pools.random_passages,
+        documents,
+        passages,
+        folder / "sample",
+    )
+    write_questions(
+        "d", dataset, config.seed, documents, folder / "questions", folder / "read.json"
+    )
     if dataset.retriever == "tantivy":
         for part in range(parts):
             indexes.build_disk_index_part(passages[part], part, folder / f"index{part}")
-        indexes.join_disk_index([folder / f"index{part}" for part in range(parts)], folder / "index")
+        indexes.join_disk_index(
+            [folder / f"index{part}" for part in range(parts)], folder / "index"
+        )
     else:
         indexes.build_memory_index(passages, folder / "index")
     retriever = open_retriever(dataset, folder / "index", documents, passages)
     screen = Screen(pl.read_parquet(folder / "sample"))
-    builder = PoolBuilder(retriever, passages, screen, config.pools, config.grid.lengths, config.grid.questions)
-    build_pool(builder, pl.read_parquet(folder / "questions"), config.passages.target_tokens[1], folder / "pool")
+    builder = PoolBuilder(
+        retriever, passages, screen, config.pools, config.grid.lengths, config.grid.questions
+    )
+    build_pool(
+        builder,
+        pl.read_parquet(folder / "questions"),
+        config.passages.target_tokens[1],
+        folder / "pool",
+    )
     return Pool(folder / "pool")
 
 
 def hit_ids(pool):
     ids = pool.passages("id")["id"]
-    return {id: ids[hits].to_list() for id, hits in pool.questions("question_id", "hits").iter_rows()}
+    return {
+        id: ids[hits].to_list() for id, hits in pool.questions("question_id", "hits").iter_rows()
+    }
 
 
 def tokenized(pool, chat, folder):
@@ -112,7 +163,12 @@ def tokenized(pool, chat, folder):
 
 def layouts_of(tokens, length, questions, seed=0, best_first=False):
     file = tokens.folder / "layout.parquet"
-    build_layout(tokens, LayoutSettings("d", seed, length, 32, questions, best_first), tokens.pool.questions(), file)
+    build_layout(
+        tokens,
+        LayoutSettings("d", seed, length, 32, questions, best_first),
+        tokens.pool.questions(),
+        file,
+    )
     return read_layouts(file)
 
 
@@ -129,10 +185,19 @@ class Project:
         update_config(self.config, overlay)
         (self.folder / "study.yaml").write_text(yaml.safe_dump(self.config))
 
-    def start(self, *arguments, env=None):
-        command = [self.python, "-m", "snakemake", *map(str, arguments), "--snakefile", self.snakefile, "--configfile", "study.yaml"]
+    def start(self, *arguments, env=None, output=subprocess.PIPE):
+        command = [
+            self.python,
+            "-m",
+            "snakemake",
+            *map(str, arguments),
+            "--snakefile",
+            self.snakefile,
+            "--configfile",
+            "study.yaml",
+        ]
         return subprocess.Popen(
-            command, cwd=self.folder, env=os.environ | (env or {}), stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+            command, cwd=self.folder, env=os.environ | (env or {}), stdout=output, stderr=subprocess.STDOUT,
             text=True, start_new_session=True,
         )  # fmt: skip
 

@@ -25,15 +25,34 @@ SERVED = {"id": "x", "engine": "openai"}
         ({"grid": {"lengths": ["4K"]}}, "grid.lengths: '4K'"),
         ({"grid": {"lengths": [16384]}}, "beyond the window of smollm2-135m, 8192"),
         ({"models": {"smollm2-135m": {"thinking_tokens": 8000}}}, "8000 to think"),
-        ({"models": {"mine": {"id": "x", "dtyp": "float32"}}}, "models.mine.dtyp.*Did you mean dtype"),
+        (
+            {"models": {"mine": {"id": "x", "dtyp": "float32"}}},
+            "models.mine.dtyp.*Did you mean dtype",
+        ),
         ({"models": {"a/b": {"id": "x"}}}, "cannot be a name"),
         ({"models": {"mine": {"id": "x", "quantization": "fp8"}}}, "needs engine: vllm"),
-        ({"models": {"mine": SERVED | {"base_url": "http://me:secret@127.0.0.1"}}}, "^(?!.*secret).*no password"),
-        ({"models": {"mine": SERVED | {"api_key_env": "sk-secret"}}}, "^(?!.*secret).*never the key"),
+        (
+            {"models": {"mine": SERVED | {"base_url": "http://me:secret@127.0.0.1"}}},
+            "^(?!.*secret).*no password",
+        ),
+        (
+            {"models": {"mine": SERVED | {"api_key_env": "sk-secret"}}},
+            "^(?!.*secret).*never the key",
+        ),
         ({"models": {"mine": SERVED}, "grid": {"models": ["mine"]}}, "needs tokenizer"),
-        ({"models": {"mine": SERVED | {"tokenizer": "t"}}, "grid": {"models": ["mine"]}, "experiments": ["temperature"]}, "is served"),
+        (
+            {
+                "models": {"mine": SERVED | {"tokenizer": "t"}},
+                "grid": {"models": ["mine"]},
+                "experiments": ["temperature"],
+            },
+            "is served",
+        ),
         ({"judge": {"name": "gpt"}}, "judge.name"),
-        ({"datasets": {"demo": {"corpus": "absent.jsonl"}}}, "datasets.demo.corpus: absent.jsonl does not exist"),
+        (
+            {"datasets": {"demo": {"corpus": "absent.jsonl"}}},
+            "datasets.demo.corpus: absent.jsonl does not exist",
+        ),
         ({"prompts": {"answer": "resources/prompts/closed-book-v1.txt"}}, "must hold {documents}"),
     ],
 )
@@ -44,40 +63,63 @@ def test_a_mistake_is_named_with_its_fix(overlay, message):
 
 def test_a_cell_outside_the_grid_names_the_setting():
     with pytest.raises(FirstdropError, match=r"Add 15 to grid\.proportions"):
-        Study(merged(), ROOT).check_targets(["results/judgments/smollm2-135m/demo/easy/512/15.parquet"])
+        Study(merged(), ROOT).check_targets(
+            ["results/judgments/smollm2-135m/demo/easy/640/15.parquet"]
+        )
 
 
 def test_packs_hold_each_cell_once_and_keep_equal_prompts_together():
     config = config_with(PAPER, {"estimate": {"gpu_tflops": 20}})
     for model, length in product(config.grid.models, config.grid.lengths):
         packs = packs_of(config, "sweep", model, length)
-        assert [cell for pack in packs for cell in pack.cells] == cells_at(config, "sweep", model, ANY_DATASET, length)
+        assert [cell for pack in packs for cell in pack.cells] == cells_at(
+            config, "sweep", model, ANY_DATASET, length
+        )
         assert all(pack.minutes / pack.blocks <= config.jobs.max_minutes for pack in packs)
         for slots in range(length // 160, length // 110, 7):
             homes = {}
             for pack in packs:
                 for cell in pack.cells:
                     count = hard_count(cell.level, slots)
-                    assert homes.setdefault((count, cell.arm if count < slots else ""), pack) is pack
+                    assert (
+                        homes.setdefault((count, cell.arm if count < slots else ""), pack) is pack
+                    )
 
 
 def test_the_estimate_matches_the_arithmetic_of_the_papers_study():
     lines = bill(config_with(PAPER))
     sweep = lines["llama-3.1-8b", "sweep"]
     # 115,200 prompts, 4.95 billion tokens and 100 hours, less the 100% cell that the mixes share.
-    assert (sweep.prompts, sweep.tokens, sweep.minutes / 60) == pytest.approx([23 / 24 * n for n in (115_200, 4.95e9, 100)], rel=0.04)
+    assert (sweep.prompts, sweep.tokens, sweep.minutes / 60) == pytest.approx(
+        [23 / 24 * n for n in (115_200, 4.95e9, 100)], rel=0.04
+    )
     assert lines["qwen2.5-7b", "leak filter"].prompts == pytest.approx(900_000, rel=0.05)
 
 
 def test_the_estimate_prices_a_hosted_judge():
     judge = SERVED | {"price": {"input": 1000, "output": 0}}
-    text = estimate_text(config_with({"models": {"hosted": judge}, "judge": {"name": "hosted"}, "experiments": ["sweep"], "grid": {"lengths": [512], "proportions": [0], "questions": 10}}))
+    text = estimate_text(
+        config_with(
+            {
+                "models": {"hosted": judge},
+                "judge": {"name": "hosted"},
+                "experiments": ["sweep"],
+                "grid": {"lengths": [512], "proportions": [0], "questions": 10},
+            }
+        )
+    )
     assert next(line for line in text.splitlines() if line.startswith("hosted")).endswith("7.00")
 
 
 def test_jobs_ask_for_what_the_machine_has():
     config = config_with(PAPER)
     on_cluster = Machine(None, 0).resources(config, "qwen3-next-80b", 30)
-    assert on_cluster["gpu"] == 4 and on_cluster["runtime"](None, 2) > on_cluster["runtime"](None, 1) > 30
+    assert (
+        on_cluster["gpu"] == 4
+        and on_cluster["runtime"](None, 2) > on_cluster["runtime"](None, 1) > 30
+    )
     assert Machine(8, 2).resources(config, "smollm2-135m", 1)["gpu"] == 1
-    assert (Machine(8, 2).threads(config, "smollm2-135m"), Machine(2, 0).threads(config, "smollm2-135m")) == (4, 2)
+    assert (
+        Machine(8, 2).threads(config, "smollm2-135m"),
+        Machine(2, 0).threads(config, "smollm2-135m"),
+    ) == (4, 2)

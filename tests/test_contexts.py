@@ -11,7 +11,15 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import config_with, invented_data, layouts_of, make_pool, setup_of, tokenized, write_jsonl
+from support import (
+    config_with,
+    invented_data,
+    layouts_of,
+    make_pool,
+    setup_of,
+    tokenized,
+    write_jsonl,
+)
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
@@ -21,9 +29,7 @@ from firstdrop.engines.chat import ChatTokenizer
 from firstdrop.errors import FirstdropError
 
 LONGEST = 131072
-TEMPLATE = (
-    "{{ bos_token or '' }}Today is {{ strftime_now('%Y-%m-%d') }}.\n[INST] {{ messages[0]['content'] | trim }} [/INST]"
-)
+TEMPLATE = "{{ bos_token or '' }}Today is {{ strftime_now('%Y-%m-%d') }}.\n[INST] {{ messages[0]['content'] | trim }} [/INST]"
 # Llama 3 and Qwen split text like this, which joins punctuation to the line breaks after it.
 JOINING = r"[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 
@@ -34,7 +40,10 @@ def data(tmp_path_factory):
 
 
 def pool_for(folder, data, lengths, questions):
-    overlay = {"grid": {"lengths": lengths, "questions": questions}, "models": {"smollm2-135m": {"window": LONGEST}}}
+    overlay = {
+        "grid": {"lengths": lengths, "questions": questions},
+        "models": {"smollm2-135m": {"window": LONGEST}},
+    }
     return make_pool(folder, data, overlay, {"pools": {"spare_questions": 2}})
 
 
@@ -45,18 +54,30 @@ def pool(data, tmp_path_factory):
 
 def trained(kind, texts):
     tokenizer = Tokenizer(models.BPE(unk_token="<unk>"))
-    options = {"vocab_size": 1500, "special_tokens": ["<unk>", "<s>", "</s>"], "show_progress": False}
+    options = {
+        "vocab_size": 1500,
+        "special_tokens": ["<unk>", "<s>", "</s>"],
+        "show_progress": False,
+    }
     if kind == "joining":
         split = pre_tokenizers.Split(Regex(JOINING), "isolated")
-        tokenizer.pre_tokenizer = pre_tokenizers.Sequence([split, pre_tokenizers.ByteLevel(False, use_regex=False)])
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
+            [split, pre_tokenizers.ByteLevel(False, use_regex=False)]
+        )
         options["initial_alphabet"] = pre_tokenizers.ByteLevel.alphabet()
     else:
-        tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="first", split=kind != "phrases")
+        tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(
+            prepend_scheme="first", split=kind != "phrases"
+        )
         tokenizer.decoder = decoders.Metaspace()
     tokenizer.train_from_iterator(texts, trainers.BpeTrainer(**options))
-    if kind == "sentencepiece":  # As in Llama 2 and Mistral, nothing splits the text before merging.
+    if (
+        kind == "sentencepiece"
+    ):  # As in Llama 2 and Mistral, nothing splits the text before merging.
         tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="first", split=False)
-    tokenizer.post_processor = processors.TemplateProcessing(single="<s> $A", special_tokens=[("<s>", 1)])
+    tokenizer.post_processor = processors.TemplateProcessing(
+        single="<s> $A", special_tokens=[("<s>", 1)]
+    )
     return PreTrainedTokenizerFast(tokenizer_object=tokenizer, bos_token="<s>", eos_token="</s>")
 
 
@@ -64,7 +85,9 @@ def chat_of(kind, pool, folder):
     if kind == "unigram":
         tokenizer = AutoTokenizer.from_pretrained("google/flan-t5-small")
     else:
-        texts = [f"Document (Title: x): {text}.\n\n" for text in pool.passages("text")["text"].head(300)]
+        texts = [
+            f"Document (Title: x): {text}.\n\n" for text in pool.passages("text")["text"].head(300)
+        ]
         tokenizer = trained(kind, texts + pool.passages("text")["text"].tail(2).to_list())
     tokenizer.chat_template = TEMPLATE
     tokenizer.save_pretrained(folder)
@@ -74,7 +97,11 @@ def chat_of(kind, pool, folder):
 @pytest.fixture(scope="module", params=["byte-level", "joining", "sentencepiece", "unigram"])
 def built(request, pool, chat, tmp_path_factory):
     folder = tmp_path_factory.mktemp("tokens")
-    own = chat if request.param == "byte-level" else chat_of(request.param, pool, folder / "tokenizer")
+    own = (
+        chat
+        if request.param == "byte-level"
+        else chat_of(request.param, pool, folder / "tokenizer")
+    )
     return own, tokenized(pool, own, folder)
 
 
@@ -93,7 +120,15 @@ def check_cells(chat, tokens, length, seed, percents):
             for mix in ("easy", "random")
             for percent in sorted({0, *percents, 100})
         }
-        assert len({(cell["prompt_tokens"], cell["gold_offset"], cell["slots"]) for cell in cells.values()}) == 1
+        assert (
+            len(
+                {
+                    (cell["prompt_tokens"], cell["gold_offset"], cell["slots"])
+                    for cell in cells.values()
+                }
+            )
+            == 1
+        )
         assert cells["easy", 100]["prompt_hash"] == cells["random", 100]["prompt_hash"]
         for (first_key, first), (second_key, second) in pairwise(cells.items()):
             if first_key[0] == second_key[0]:
@@ -106,21 +141,32 @@ def check_cells(chat, tokens, length, seed, percents):
             assert cell["passages"].filter(cell["kinds"] != Kind.EASY).is_unique().all()
             is_gold = cell["kinds"] == Kind.GOLD
             assert sorted(cell["passages"].filter(is_gold)) == gold_rows[id]
-            assert cell["words"].filter(is_gold).to_list() == tokens.pool.words.sizes[cell["passages"].filter(is_gold)].tolist()
+            assert (
+                cell["words"].filter(is_gold).to_list()
+                == tokens.pool.words.sizes[cell["passages"].filter(is_gold)].tolist()
+            )
 
     for mix in ("easy", "random"):
         cell = cells[mix, percents[0]]
         parts = (id, cell["passages"].to_numpy(), cell["words"].to_numpy())
         turns = [{"role": "user", "content": tokens.message(*parts)}]
-        whole = chat.tokenizer.apply_chat_template(turns, add_generation_prompt=True, return_dict=False, **chat.options)
+        whole = chat.tokenizer.apply_chat_template(
+            turns, add_generation_prompt=True, return_dict=False, **chat.options
+        )
         assert tokens.ids(*parts).tolist() == whole
         first_gold = int((cell["kinds"] == Kind.GOLD).arg_max())
-        gold = chat.encode_continuations([tokens.pool.text(*(part[first_gold:][:1] for part in parts[1:]))])[0]
+        gold = chat.encode_continuations(
+            [tokens.pool.text(*(part[first_gold:][:1] for part in parts[1:]))]
+        )[0]
         assert whole[cell["gold_offset"] :][: len(gold)] == gold
 
 
 @settings(max_examples=6)
-@given(length=st.integers(700, 9000), seed=st.integers(0, 99), percents=st.lists(st.integers(1, 99), min_size=1, max_size=3))
+@given(
+    length=st.integers(700, 9000),
+    seed=st.integers(0, 99),
+    percents=st.lists(st.integers(1, 99), min_size=1, max_size=3),
+)
 def test_cells_are_paired_nested_and_tokenized_as_whole_text(built, length, seed, percents):
     check_cells(*built, length, seed, percents)
 
@@ -159,7 +205,9 @@ def test_hard_passages_are_the_best_hits_trimmed_at_word_ends_without_stubs(toke
         ranks = [hits[id].index(row) for row in layout["hard"][slots]]
         assert ranks == sorted(ranks)
         # Any better hit that is left out is no longer than those that stand in for it.
-        skipped = np.array([row for rank, row in enumerate(hits[id][: ranks[-1]]) if rank not in ranks], int)
+        skipped = np.array(
+            [row for rank, row in enumerate(hits[id][: ranks[-1]]) if rank not in ranks], int
+        )
         assert len(skipped) < len(slots) / 2
         assert layout["tokens"][slots].min() > layout["tokens"][slots].mean() / 3
         for kind in ("hard", "random", "easy"):
@@ -187,7 +235,12 @@ def test_a_recipe_holds_no_text(tokens):
 
 
 def test_rounding_up_is_exact():
-    assert [hard_count(7, 100), hard_count(1, 30), hard_count(3, 30), hard_count(0.1, 1000)] == [7, 1, 1, 1]
+    assert [hard_count(7, 100), hard_count(1, 30), hard_count(3, 30), hard_count(0.1, 1000)] == [
+        7,
+        1,
+        1,
+        1,
+    ]
 
 
 def test_a_question_that_cannot_fill_a_length_is_replaced_and_counted(chat, tmp_path):
@@ -219,13 +272,27 @@ def test_filtering_meets_table_1_and_only_ever_removes(tokens):
     filtering = config_with().filtering
     layouts = layouts_of(tokens, LONGEST, 1)
     ((id, layout),) = layouts.items()
-    shares = {"filter-hard": [80, 76, 71, 62, 44, 3], "filter-random": [20, 24, 29, 38, 56, 97], "hard-20": [20] * 6}
+    shares = {
+        "filter-hard": [80, 76, 71, 62, 44, 3],
+        "filter-random": [20, 24, 29, 38, 56, 97],
+        "hard-20": [20] * 6,
+    }
     for arm, expected in shares.items():
         experiment = "reduction" if arm == "hard-20" else "filtering"
-        choices = [choice_for(Cell(experiment, "m", "d", arm, LONGEST, step), slot_count(layouts), filtering) for step in range(6)]
+        choices = [
+            choice_for(
+                Cell(experiment, "m", "d", arm, LONGEST, step), slot_count(layouts), filtering
+            )
+            for step in range(6)
+        ]
         steps = [recipe(tokens, id, layout, choice) for choice in choices]
         assert [100 * s["hard_count"] / s["slots"] for s in steps] == pytest.approx(expected, abs=1)
-        assert [s["prompt_tokens"] / 1000 for s in steps] == pytest.approx(filtering.remaining, abs=1.5)
+        assert [s["prompt_tokens"] / 1000 for s in steps] == pytest.approx(
+            filtering.remaining, abs=1.5
+        )
         for before, after in pairwise(steps):
             remaining = iter(zip(before["passages"], before["words"], strict=True))
-            assert all(passage in remaining for passage in zip(after["passages"], after["words"], strict=True))
+            assert all(
+                passage in remaining
+                for passage in zip(after["passages"], after["words"], strict=True)
+            )

@@ -19,7 +19,10 @@ from firstdrop.engines.torch_model import load_model
 from firstdrop.engines.transformers_engine import TransformersEngine
 from firstdrop.errors import FirstdropError
 
-YARN = {"above": 100, "parameters": {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 1024}}
+YARN = {
+    "above": 100,
+    "parameters": {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 1024},
+}
 
 
 def replies_of(engine, prompts):
@@ -29,23 +32,47 @@ def replies_of(engine, prompts):
 
 
 def plain_replies(model, engine, prompts):
-    outputs = (model.generate(torch.tensor([ids]), do_sample=False, max_new_tokens=engine.setup.model.new_tokens, repetition_penalty=1.0) for ids in prompts)
-    return [engine.chat.reply_of(output[0, len(ids) :].tolist()) for output, ids in zip(outputs, prompts, strict=True)]
+    outputs = (
+        model.generate(
+            torch.tensor([ids]),
+            do_sample=False,
+            max_new_tokens=engine.setup.model.new_tokens,
+            repetition_penalty=1.0,
+        )
+        for ids in prompts
+    )
+    return [
+        engine.chat.reply_of(output[0, len(ids) :].tolist())
+        for output, ids in zip(outputs, prompts, strict=True)
+    ]
 
 
 def overlapping_prompts():
     chance = np.random.default_rng(0)
     stem = chance.integers(10, 4000, 900).tolist()
-    return [stem[:keep] + chance.integers(10, 4000, new).tolist() for keep, new in [(900, 0), (450, 30), (0, 70), (450, 0), (899, 9), (3, 500)]]
+    return [
+        stem[:keep] + chance.integers(10, 4000, new).tolist()
+        for keep, new in [(900, 0), (450, 30), (0, 70), (450, 0), (899, 9), (3, 500)]
+    ]
 
 
 def test_batched_replies_equal_plain_generate_on_a_real_model(smol, chat):
     lead = "Facts: Paris is in France. Rome is in Italy. Oslo is in Norway. "
-    endings = ["Where is Rome? One word.", "Where is Oslo?", "Tell a long story.", "Where is Paris? Be brief.", "Say yes."]
+    endings = [
+        "Where is Rome? One word.",
+        "Where is Oslo?",
+        "Tell a long story.",
+        "Where is Paris? Be brief.",
+        "Say yes.",
+    ]
     prompts = [chat.message_ids(lead + ending).tolist() for ending in endings]
     engine = TransformersEngine(smol.at(512))
     replies = replies_of(engine, prompts)
-    assert replies == plain_replies(AutoModelForCausalLM.from_pretrained(smol.checkpoint.folder(), dtype=torch.float32), engine, prompts)
+    assert replies == plain_replies(
+        AutoModelForCausalLM.from_pretrained(smol.checkpoint.folder(), dtype=torch.float32),
+        engine,
+        prompts,
+    )
     assert {reply.finish_reason for reply in replies} == {"stop", "length"}
     assert "Italy" in replies[0].reply
 
@@ -55,13 +82,19 @@ def test_batched_replies_equal_plain_generate_on_a_real_model(smol, chat):
     [("llama", {}, True), ("qwen2", {}, True), ("qwen3", {}, True), ("mistral", {"sliding_window": None}, True),
      ("mistral", {"sliding_window": 64}, False)],
 )  # fmt: skip
-def test_each_architecture_matches_and_ignores_its_generation_config(random_model, model_type, options, is_batched):
+def test_each_architecture_matches_and_ignores_its_generation_config(
+    random_model, model_type, options, is_batched
+):
     folder = random_model(model_type, **options)
-    (folder / "generation_config.json").write_text('{"do_sample": true, "repetition_penalty": 0.2, "eos_token_id": 2}')
+    (folder / "generation_config.json").write_text(
+        '{"do_sample": true, "repetition_penalty": 0.2, "eos_token_id": 2}'
+    )
     engine = TransformersEngine(setup_of(folder, reply_tokens=6).at(1024))
     assert engine.batched == is_batched
     prompts = overlapping_prompts()
-    assert replies_of(engine, prompts) == plain_replies(AutoModelForCausalLM.from_pretrained(folder), engine, prompts)
+    assert replies_of(engine, prompts) == plain_replies(
+        AutoModelForCausalLM.from_pretrained(folder), engine, prompts
+    )
 
 
 def test_running_out_of_memory_shrinks_the_batch_or_says_so(random_model, monkeypatch):
@@ -72,7 +105,11 @@ def test_running_out_of_memory_shrinks_the_batch_or_says_so(random_model, monkey
     def limit(most):
         def limited(model, prompts, *rest):
             # A real failure of the allocator.
-            return decode(model, prompts, *rest) if len(prompts) <= most else torch.empty(2**60, dtype=torch.uint8)
+            return (
+                decode(model, prompts, *rest)
+                if len(prompts) <= most
+                else torch.empty(2**60, dtype=torch.uint8)
+            )
 
         monkeypatch.setattr(transformers_engine, "decode_batch", limited)
 
@@ -94,10 +131,14 @@ def test_temperature_divides_the_attention_logits(random_model):
             layer.self_attn.q_proj.weight /= 0.9
             layer.self_attn.q_proj.bias /= 0.9
         expected = reference(ids).logits
-        assert torch.allclose(load_model(setup_of(folder).at(512, 0.9))(ids).logits, expected, atol=1e-4)
+        assert torch.allclose(
+            load_model(setup_of(folder).at(512, 0.9))(ids).logits, expected, atol=1e-4
+        )
     assert not torch.allclose(usual, expected, atol=1e-2)
     engine = TransformersEngine(setup_of(folder, reply_tokens=6).at(1024, 0.9))
-    assert replies_of(engine, overlapping_prompts()) == plain_replies(reference, engine, overlapping_prompts())
+    assert replies_of(engine, overlapping_prompts()) == plain_replies(
+        reference, engine, overlapping_prompts()
+    )
 
 
 @pytest.mark.parametrize("rope", [None, YARN], ids=["plain", "yarn"])
@@ -111,25 +152,43 @@ def test_the_probe_matches_eager_attention(random_model, model_type, rope, monke
     layers, measured = probe(model, ids, Spans(10, sizes, kinds, 150, (130, 141)))
 
     logits, softmax = [], torch.nn.functional.softmax
-    monkeypatch.setattr(torch.nn.functional, "softmax", lambda z, **options: logits.append(z[0]) or softmax(z, **options))
+    monkeypatch.setattr(
+        torch.nn.functional,
+        "softmax",
+        lambda z, **options: logits.append(z[0]) or softmax(z, **options),
+    )
     model.set_attn_implementation("eager")
     with torch.no_grad():
-        weights = torch.cat(model(torch.tensor(ids[None]).long(), output_attentions=True).attentions).numpy()
-    logits = torch.stack(logits).numpy()
+        weights = torch.cat(
+            model(torch.tensor(ids[None]).long(), output_attentions=True).attentions
+        ).numpy()
+    logits = torch.stack(logits).double().numpy()
     passages = np.split(np.arange(10, 124), np.cumsum(sizes)[:-1])
-    of = {"gold": [passages[1], passages[5]], "hard": [passages[0], passages[3]], "weak": [passages[2], passages[4]]}
+    of = {
+        "gold": [passages[1], passages[5]],
+        "hard": [passages[0], passages[3]],
+        "weak": [passages[2], passages[4]],
+    }
     question, last = logits[:, :, 130:141].mean(2), logits[:, :, -1]
     on_gold = question[..., np.concatenate(of["gold"])].mean(-1)
     expected = {
         "score_paper": on_gold,
         "score_centered": on_gold - np.mean([question[..., p].mean(-1) for p in passages], 0),
         "logit_gold": last[..., np.concatenate(of["gold"])].mean(-1),
-        **{f"logit_{kind}": np.mean([last[..., p].mean(-1) for p in of[kind]], 0) for kind in ("hard", "weak")},
+        **{
+            f"logit_{kind}": np.mean([last[..., p].mean(-1) for p in of[kind]], 0)
+            for kind in ("hard", "weak")
+        },
         "logit_other": last[..., np.r_[:10, 124:150]].mean(-1),
-        **{f"mass_{kind}": weights[:, :, -1, np.concatenate(spans)].sum(-1) for kind, spans in of.items()},
+        **{
+            f"mass_{kind}": weights[:, :, -1, np.concatenate(spans)].sum(-1)
+            for kind, spans in of.items()
+        },
     }
     assert layers == [0, 1]
-    np.testing.assert_allclose(measured, np.stack([expected[name] for name in FEATURES], -1), atol=1e-4)
+    np.testing.assert_allclose(
+        measured, np.stack([expected[name] for name in FEATURES], -1), atol=1e-4
+    )
 
 
 def test_the_probe_skips_layers_without_softmax_attention(random_model):
@@ -145,8 +204,16 @@ def test_the_probe_skips_layers_without_softmax_attention(random_model):
 def test_the_store_key_has_what_can_change_a_reply_and_nothing_else(random_model):
     folder = random_model()
     usual = setup_of(folder).at(512).identity
-    assert setup_of(folder, window=999, memory_gb=9, rope=YARN | {"above": 600}).at(256).identity == usual
-    for change in ({"dtype": "bfloat16"}, {"reply_tokens": 9}, {"engine": "vllm", "dtype": "float32"}, {"rope": YARN}):
+    assert (
+        setup_of(folder, window=999, memory_gb=9, rope=YARN | {"above": 600}).at(256).identity
+        == usual
+    )
+    for change in (
+        {"dtype": "bfloat16"},
+        {"reply_tokens": 9},
+        {"engine": "vllm", "dtype": "float32"},
+        {"rope": YARN},
+    ):
         assert setup_of(folder, **change).at(512).identity != usual
     assert setup_of(folder).at(512, 0.9).identity != usual
     weights = folder / "model.safetensors"
@@ -166,10 +233,14 @@ def test_a_gated_model_says_how_to_get_access(monkeypatch):
     import huggingface_hub
 
     def refuse(*_, **__):
-        raise huggingface_hub.errors.GatedRepoError("no", response=httpx2.Response(403, request=httpx2.Request("GET", "http://127.0.0.1")))
+        raise huggingface_hub.errors.GatedRepoError(
+            "no", response=httpx2.Response(403, request=httpx2.Request("GET", "http://127.0.0.1"))
+        )
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", refuse)
-    with pytest.raises(FirstdropError, match=r"Ask for access at https://huggingface\.co/some/model"):
+    with pytest.raises(
+        FirstdropError, match=r"Ask for access at https://huggingface\.co/some/model"
+    ):
         setup_of("some/model")
 
 
@@ -185,7 +256,10 @@ def test_a_gated_model_says_how_to_get_access(monkeypatch):
     ],
 )
 def test_only_the_final_answer_counts(smol, reply, reason, thinking, expected):
-    assert final_answer(reply, reason, smol.model.model_copy(update={"thinking_tokens": thinking})) == expected
+    assert (
+        final_answer(reply, reason, smol.model.model_copy(update={"thinking_tokens": thinking}))
+        == expected
+    )
 
 
 def test_jobs_on_one_machine_each_get_their_own_gpus(tmp_path):
@@ -193,7 +267,12 @@ def test_jobs_on_one_machine_each_get_their_own_gpus(tmp_path):
         "import os, sys; from firstdrop.engines.devices import claim_gpus; claim_gpus(int(sys.argv[1]));"
         "print(os.environ['CUDA_VISIBLE_DEVICES'], flush=True); sys.stdin.read()"
     )
-    options = {"env": {"CUDA_VISIBLE_DEVICES": "0,1,2,3", "TMPDIR": str(tmp_path)}, "stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    options = {
+        "env": {"CUDA_VISIBLE_DEVICES": "0,1,2,3", "TMPDIR": str(tmp_path)},
+        "stdin": subprocess.PIPE,
+        "stdout": subprocess.PIPE,
+        "text": True,
+    }
     jobs = [subprocess.Popen([sys.executable, "-c", code, count], **options) for count in "121"]
     held = [job.stdout.readline().strip().split(",") for job in jobs]
     assert sorted(gpu for gpus in held for gpu in gpus) == ["0", "1", "2", "3"]

@@ -47,6 +47,8 @@ def test_a_passage_gives_an_answer_away_only_in_whole_words():
 
 @needs_shared
 def test_agreement_with_human_judgments():
-    matcher, substring = score_judge(Judge(config_with().judge), SHARED / "data/nq301_human_judgments.jsonl.gz").to_dicts()
+    matcher, substring = score_judge(
+        Judge(config_with().judge), SHARED / "data/nq301_human_judgments.jsonl.gz"
+    ).to_dicts()
     assert (round(substring["kappa"], 3), substring["false_accepts"]) == (0.475, 29)
     assert matcher["kappa"] >= 0.52 and matcher["false_accepts"] <= 34

@@ -22,12 +22,26 @@ PASSAGES = {
 
 def small_data(folder, **more):
     questions = [
-        {"id": "q", "question": "Who designed the harbour bridge?", "answers": ["Ada Lovel"], "gold": [{"title": "Bridge", "text": GOLD}]},
-        {"id": "filler", "question": "What colour is the bridge?", "answers": ["green"], "gold": "It is green."},
+        {
+            "id": "q",
+            "question": "Who designed the harbour bridge?",
+            "answers": ["Ada Lovel"],
+            "gold": [{"title": "Bridge", "text": GOLD}],
+        },
+        {
+            "id": "filler",
+            "question": "What colour is the bridge?",
+            "answers": ["green"],
+            "gold": "It is green.",
+        },
         {"id": "flagged", "question": "Stone or steel?", "answers": ["steel"], "gold": "Of steel."},
     ]
     corpus = [{"id": id, "title": title, "text": text} for id, (title, text) in PASSAGES.items()]
-    return {"questions": write_jsonl(folder / "q.jsonl", questions), "corpus": write_jsonl(folder / "c.jsonl", corpus), **more}
+    return {
+        "questions": write_jsonl(folder / "q.jsonl", questions),
+        "corpus": write_jsonl(folder / "c.jsonl", corpus),
+        **more,
+    }
 
 
 @pytest.mark.parametrize("retriever", ["rank-bm25", "tantivy"])
@@ -35,11 +49,19 @@ def test_only_valid_distractors_enter_a_pool(tmp_path, retriever):
     pool = make_pool(tmp_path, small_data(tmp_path, retriever=retriever))
     assert sorted(hit_ids(pool)["q"]) == ["part-of-a-word", "same-page", "twin-1"]
     assert pool.summary["left_out"] == {"answer in the filler": 1}
-    assert pool.summary["removed"] == {"copy of the gold": 1, "holds an answer": 2, "copy of a better hit": 1}
+    assert pool.summary["removed"] == {
+        "copy of the gold": 1,
+        "holds an answer": 2,
+        "copy of a better hit": 1,
+    }
     questions = {row["question_id"]: row for row in pool.questions().to_dicts()}
     assert questions["flagged"]["answer_in_question"] and not questions["q"]["answer_in_question"]
     ids = pool.passages("id")["id"]
-    assert sorted(ids[questions["q"]["banned_random"]]) == ["answer-in-text", "answer-in-title", "gold-copy"]
+    assert sorted(ids[questions["q"]["banned_random"]]) == [
+        "answer-in-text",
+        "answer-in-title",
+        "gold-copy",
+    ]
     # Only one twin is a random passage, and it may not stand beside the hard one.
     assert sum(id.startswith("twin") for id in ids[questions["q"]["clash_random"]]) == 1
 
@@ -57,29 +79,56 @@ def test_the_sparse_scores_are_rank_bm25s_own(tmp_path):
 @pytest.mark.parametrize("retriever", ["rank-bm25", "tantivy"])
 def test_a_deeper_pool_extends_a_shallower_one_however_the_corpus_is_split(tmp_path, retriever):
     data = invented_data(tmp_path) | {"retriever": retriever}
-    shallow = make_pool(tmp_path / "a", data, {"grid": {"lengths": [512]}, "pools": {"random_passages": 300}})
-    deep = make_pool(tmp_path / "b", data, {"grid": {"lengths": [4096]}, "pools": {"random_passages": 300}}, parts=3)
+    shallow = make_pool(
+        tmp_path / "a", data, {"grid": {"lengths": [512]}, "pools": {"random_passages": 300}}
+    )
+    deep = make_pool(
+        tmp_path / "b",
+        data,
+        {"grid": {"lengths": [4096]}, "pools": {"random_passages": 300}},
+        parts=3,
+    )
     for id, hits in hit_ids(shallow).items():
         assert hits == hit_ids(deep)[id][: len(hits)] and 5 < len(hits) < len(hit_ids(deep)[id])
     sample = deep.passages("id")["id"].head(300)
     assert sample.equals(shallow.passages("id")["id"].head(300))
     # Uniform over all three parts.
-    assert np.histogram(sample.str.extract(r"(\d+)").cast(int), 3)[0] == pytest.approx([100] * 3, abs=20)
+    assert np.histogram(sample.str.extract(r"(\d+)").cast(int), 3)[0] == pytest.approx(
+        [100] * 3, abs=20
+    )
 
 
 @pytest.mark.parametrize("retriever", ["rank-bm25", "tantivy"])
 def test_retrieval_in_other_scripts(tmp_path, retriever):
-    cases = {"東京の人口は": "東京都は日本の首都で人口が多い。", "Où est le CAFE?": "Un café près d'ici.", "где москва": "Москва большой город.", "กรุงเทพอยู่ที่ไหน": "กรุงเทพเป็นเมืองหลวง"}
+    cases = {
+        "東京の人口は": "東京都は日本の首都で人口が多い。",
+        "Où est le CAFE?": "Un café près d'ici.",
+        "где москва": "Москва большой город.",
+        "กรุงเทพอยู่ที่ไหน": "กรุงเทพเป็นเมืองหลวง",
+    }
     questions = [{"id": q, "question": q, "answer": "zzz", "gold": "zzz"} for q in cases]
-    corpus = [{"id": q, "text": text} for q, text in cases.items()] + [{"id": "reversed", "text": "京東の口人"}]
-    data = {"questions": write_jsonl(tmp_path / "q.jsonl", questions), "corpus": write_jsonl(tmp_path / "c.jsonl", corpus)}
-    assert all(hits[0] == id for id, hits in hit_ids(make_pool(tmp_path, data | {"retriever": retriever})).items())
+    corpus = [{"id": q, "text": text} for q, text in cases.items()] + [
+        {"id": "reversed", "text": "京東の口人"}
+    ]
+    data = {
+        "questions": write_jsonl(tmp_path / "q.jsonl", questions),
+        "corpus": write_jsonl(tmp_path / "c.jsonl", corpus),
+    }
+    assert all(
+        hits[0] == id
+        for id, hits in hit_ids(make_pool(tmp_path, data | {"retriever": retriever})).items()
+    )
 
 
 def test_a_trec_run_takes_the_place_of_bm25(tmp_path):
     run = tmp_path / "dense.trec"
-    run.write_text("q Q0 other-7 3 0.1 dense\r\n\r\nq\tQ0\tanswer-in-text 1 0.9 dense\nq Q0 stop-words-only 2 0.5 dense\n")
-    assert hit_ids(make_pool(tmp_path, small_data(tmp_path, run=str(run)))) == {"q": ["stop-words-only", "other-7"], "flagged": []}
+    run.write_text(
+        "q Q0 other-7 3 0.1 dense\r\n\r\nq\tQ0\tanswer-in-text 1 0.9 dense\nq Q0 stop-words-only 2 0.5 dense\n"
+    )
+    assert hit_ids(make_pool(tmp_path, small_data(tmp_path, run=str(run)))) == {
+        "q": ["stop-words-only", "other-7"],
+        "flagged": [],
+    }
 
 
 @pytest.mark.parametrize(

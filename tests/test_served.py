@@ -24,9 +24,20 @@ def ask(server, tmp_path, chat, monkeypatch):
     monkeypatch.setenv("TEST_KEY", KEY)
 
     def ask(messages=MESSAGES, **settings):
-        defaults = {"engine": "openai", "base_url": server.url, "api_key_env": "TEST_KEY", "concurrency": 3, "retries": 1}
-        prompts = [Prompt(digest(text), partial(chat.message_ids, text), partial(str, text)) for text in messages]
-        replies = Answerer(setup_of("served", **defaults | settings), tmp_path, "replies", "p").answer(prompts, "")
+        defaults = {
+            "engine": "openai",
+            "base_url": server.url,
+            "api_key_env": "TEST_KEY",
+            "concurrency": 3,
+            "retries": 1,
+        }
+        prompts = [
+            Prompt(digest(text), partial(chat.message_ids, text), partial(str, text))
+            for text in messages
+        ]
+        replies = Answerer(
+            setup_of("served", **defaults | settings), tmp_path, "replies", "p"
+        ).answer(prompts, "")
         return [replies[prompt.key] for prompt in prompts]
 
     return ask
@@ -34,7 +45,11 @@ def ask(server, tmp_path, chat, monkeypatch):
 
 def fail_on(server, fault, first_tries):
     def respond(message, tries):
-        return fault() if message == MESSAGES[5] and tries <= first_tries else completion(message.upper())
+        return (
+            fault()
+            if message == MESSAGES[5] and tries <= first_tries
+            else completion(message.upper())
+        )
 
     server.respond = respond
 
@@ -51,7 +66,9 @@ PASSING = {
 @pytest.mark.parametrize("fault", PASSING)
 def test_a_passing_fault_is_retried(server, ask, fault):
     fail_on(server, PASSING[fault], 1)
-    assert [reply.reply for reply in ask(timeout_seconds=1.5)] == [message.upper() for message in MESSAGES]
+    assert [reply.reply for reply in ask(timeout_seconds=1.5)] == [
+        message.upper() for message in MESSAGES
+    ]
     assert Counter(server.messages) == Counter([*MESSAGES, MESSAGES[5]])
 
 
@@ -60,13 +77,23 @@ def test_a_passing_fault_is_retried(server, ask, fault):
     [
         (lambda: failure(500, message=f"bad {KEY}"), "failed", 2),
         (lambda: failure(429, "insufficient_quota"), "no quota left", 1),
-        (lambda: failure(401, message=f"Wrong key {KEY[:9]}"), "refused the key. Check TEST_KEY", 1),
+        (
+            lambda: failure(401, message=f"Wrong key {KEY[:9]}"),
+            "refused the key. Check TEST_KEY",
+            1,
+        ),
         (lambda: failure(404, "model_not_found"), "does not know the model served", 1),
         (lambda: completion("", spent=0), "empty reply", 3),
-        (lambda: completion("Os", finish_reason="length", spent=1), "cut a reply off at 1 of 32", 1),
+        (
+            lambda: completion("Os", finish_reason="length", spent=1),
+            "cut a reply off at 1 of 32",
+            1,
+        ),
     ],
 )
-def test_a_lasting_fault_stops_the_job_and_loses_nothing(server, ask, tmp_path, fault, message, tries):
+def test_a_lasting_fault_stops_the_job_and_loses_nothing(
+    server, ask, tmp_path, fault, message, tries
+):
     fail_on(server, fault, 99)
     with pytest.raises(FirstdropError, match=message) as caught:
         ask()
@@ -104,7 +131,9 @@ def test_a_server_that_truncates_every_prompt_is_caught(server, ask, chat, setti
     messages = [f"{n} " + "many words " * 1500 for n in range(3)]
 
     def serve(window):
-        server.respond = lambda text, _: completion("x", min(window, round(scale * len(chat.message_ids(text)))))
+        server.respond = lambda text, _: completion(
+            "x", min(window, round(scale * len(chat.message_ids(text))))
+        )
 
     serve(1024)
     with pytest.raises(FirstdropError, match="counted 1024 tokens in a prompt of 30"):
@@ -127,12 +156,16 @@ def test_verdicts_are_read_strictly(reply, expected):
 
 
 def arbiter_at(server, store):
-    return Arbiter(setup_of("served", engine="openai", base_url=server.url), store, "verdicts", "p", WORDS)
+    return Arbiter(
+        setup_of("served", engine="openai", base_url=server.url), store, "verdicts", "p", WORDS
+    )
 
 
 def test_an_unreadable_verdict_is_asked_again_then_unscored(server, tmp_path):
     answers = {"clear": "YES", "slow": "Hmm", "never": "Hmm"}
-    server.respond = lambda text, _: completion("NO" if text.startswith("slow\n") else answers[text.split()[0]])
+    server.respond = lambda text, _: completion(
+        "NO" if text.startswith("slow\n") else answers[text.split()[0]]
+    )
     for _ in range(2):
         arbiter = arbiter_at(server, tmp_path)
         assert arbiter.decide(list(answers), "") == [True, False, None]
@@ -142,14 +175,28 @@ def test_an_unreadable_verdict_is_asked_again_then_unscored(server, tmp_path):
 
 
 def test_the_leak_filter_goes_only_as_deep_as_each_length_needs(server, tmp_path):
-    pool = make_pool(tmp_path, invented_data(tmp_path, questions=2), {"grid": {"lengths": [4096], "questions": 2}})
+    pool = make_pool(
+        tmp_path,
+        invented_data(tmp_path, questions=2),
+        {"grid": {"lengths": [4096], "questions": 2}},
+    )
     texts, first = pool.passages("text")["text"], pool.questions("hits")["hits"][0].to_list()
     verdicts = {texts[first[0]]: "YES", texts[first[2]]: "Perhaps"}
-    server.respond = lambda text, _: completion(next((v for t, v in verdicts.items() if t in text), "NO"))
+    server.respond = lambda text, _: completion(
+        next((v for t, v in verdicts.items() if t in text), "NO")
+    )
     settings = config_with({"leak_filter": {"max_unscored": 0.2}}).leak_filter
 
     def run(length):
-        return filter_leaks(pool, arbiter_at(server, tmp_path), "{question} {answers} {passage}", settings, length, 0, 2).row(0, named=True)
+        return filter_leaks(
+            pool,
+            arbiter_at(server, tmp_path),
+            "{question} {answers} {passage}",
+            settings,
+            length,
+            0,
+            2,
+        ).row(0, named=True)
 
     short = run(1024)
     assert (short["leaking"], short["unscored"]) == ([first[0]], [first[2]])

@@ -36,7 +36,11 @@ def test_a_damaged_record_is_skipped_and_later_ones_are_read(tmp_path):
 def test_the_first_answer_is_final_whoever_writes_later(tmp_path):
     shelf(tmp_path).append([(KEYS[0], {"reply": "first"})])
     with ThreadPoolExecutor(8) as threads:
-        list(threads.map(lambda n: shelf(tmp_path).append((key, {"reply": n}) for key in KEYS), range(8)))
+        list(
+            threads.map(
+                lambda n: shelf(tmp_path).append((key, {"reply": n}) for key in KEYS), range(8)
+            )
+        )
     found = shelf(tmp_path).read(KEYS)
     assert found[KEYS[0]] == {"reply": "first"} and len(found) == len(KEYS)
     assert shelf(tmp_path, dtype="other").read(KEYS) == {}
@@ -55,7 +59,11 @@ with job(sys.argv[1] + "/log"):
         [sys.executable, "-B", "-c", code, tmp_path], capture_output=True, text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
     )  # fmt: skip
-    assert result.returncode == 1 and "File too large" in result.stderr and "Traceback" not in result.stderr
+    assert (
+        result.returncode == 1
+        and "File too large" in result.stderr
+        and "Traceback" not in result.stderr
+    )
     assert set(shelf(tmp_path).read(KEYS)) == set(KEYS[:3])
 
 

@@ -31,7 +31,7 @@ def _rows(cell: str, stage: str, question_id: str) -> pl.DataFrame | None:
 def describe(cell: str, question_id: str) -> str:
     if cell.strip("/").count("/") < 4:
         raise FirstdropError(
-            "CELL is model/dataset/mix/length/proportion, such as smollm2-135m/demo/easy/512/10."
+            "CELL is model/dataset/mix/length/proportion, such as smollm2-135m/demo/easy/640/10."
         )
     contexts = _rows(cell, "contexts", question_id)
     if contexts is None:

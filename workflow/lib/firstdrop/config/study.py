@@ -80,7 +80,7 @@ class Study:
                         f"{target[0]} is outside the grid. Add {value} to grid.{axis}, which has {', '.join(values)}."
                     )
 
-    def tracked(self, stage: str, **settings: Any) -> dict[str, Any]:
+    def tracked(self, stage: str, /, **settings: Any) -> dict[str, Any]:
         """One dict of builtins, which is what Snakemake compares to decide on a rerun."""
         plain = {
             name: value.plain() if hasattr(value, "plain") else value

@@ -5,6 +5,7 @@ values. They are then decoded together, in place: a growing cache would be copie
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,15 +18,20 @@ from transformers import AttentionInterface
 from firstdrop.engines.base import Tokens
 
 ATTENTION = "firstdrop_batch"
-# On a CPU, short chunks stay in the cache and skip most of what the causal mask hides.
-CHUNK_TOKENS = {"cpu": 384, "cuda": 16384}
+# Bounds the activations of a long prompt.
+CHUNK_TOKENS = {"cpu": 2048, "cuda": 16384}
+
+
+class _KeysStored(Exception):
+    """Ends a prefill at its last layer's keys and values, as nothing after them is used."""
 
 
 class Memory:
     """Keys and values for `rows` prompts, and where the next forward pass writes to them."""
 
-    def __init__(self, rows: int, capacity: int) -> None:
+    def __init__(self, rows: int, capacity: int, depth: int) -> None:
         self.shape = (rows, capacity)
+        self.depth = depth
         self.layers: dict[int, Tensor] = {}
         self.row = self.start = 0
         self.positions: Tensor | None = None  # Set while decoding: one for each live row.
@@ -42,6 +48,29 @@ class Memory:
             layer[:, target, :, :length] = layer[:, source, :, :length]
 
 
+def _causal_attention(query: Tensor, keys: Tensor, values: Tensor, scale: float) -> Tensor:
+    """The queries are those of the last keys."""
+    start = keys.shape[2] - query.shape[2]
+    if query.device.type != "cpu":
+        # CUDA's kernels for an offset mask need as many key heads as query heads.
+        keys, values = (
+            t.repeat_interleave(query.shape[1] // t.shape[1], 1) for t in (keys, values)
+        )
+        mask = causal_lower_right(query.shape[2], keys.shape[2])
+        return scaled_dot_product_attention(query, keys, values, mask, scale=scale)
+    # A mask would make the CPU compute all that it hides. So the prefix and the new tokens are
+    # attended to apart, and weighed by their softmax denominators.
+    attend = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
+    output: Tensor
+    output, own = attend(
+        query, keys[:, :, start:], values[:, :, start:], is_causal=True, scale=scale
+    )
+    if start:
+        on_prefix, other = attend(query, keys[:, :, :start], values[:, :, :start], scale=scale)
+        output = output.lerp_(on_prefix, (other - own).sigmoid()[..., None].to(output.dtype))
+    return output
+
+
 def _attend(
     module: Any, query: Tensor, key: Tensor, value: Tensor, attention_mask: None, *,
     scaling: float, memory: Memory, **_: Any,
@@ -52,15 +81,11 @@ def _attend(
         row, end = slice(memory.row, memory.row + 1), memory.start + count
         keys[row, :, memory.start : end] = key
         values[row, :, memory.start : end] = value
-        # CUDA's kernels for an offset mask need as many key heads as query heads.
-        copies = heads // key.shape[1] if query.is_cuda else 1
-        seen = [t[row, :, :end] for t in (keys, values)]
-        seen = [t.repeat_interleave(copies, 1) for t in seen] if copies > 1 else seen
-        mask = causal_lower_right(count, end)
-        output = scaled_dot_product_attention(
-            query, *seen, mask, scale=scaling, enable_gqa=not query.is_cuda
-        )
-        return output.transpose(1, 2), None
+        if module.layer_idx == memory.depth - 1:
+            raise _KeysStored
+        return _causal_attention(
+            query, keys[row, :, :end], values[row, :, :end], scaling
+        ).transpose(1, 2), None
     live, positions = torch.arange(rows, device=key.device), memory.positions.to(key.device)
     keys[live, :, positions] = key[:, :, 0]
     values[live, :, positions] = value[:, :, 0]
@@ -85,25 +110,18 @@ def shared_length(first: Tokens, second: Tokens) -> int:
     return int(different[0]) if len(different) else size
 
 
-def _prefill(model: Any, memory: Memory, prompts: Sequence[Tokens]) -> list[int]:
-    chunk = CHUNK_TOKENS.get(model.device.type, CHUNK_TOKENS["cuda"])
-    first_tokens = []
-    for row, prompt in enumerate(prompts):
-        shared = min(shared_length(prompts[row - 1], prompt), len(prompt) - 1) if row else 0
+def _prefill(model: Any, memory: Memory, prompts: Sequence[Tokens]) -> None:
+    chunk = CHUNK_TOKENS.get(model.device.type, CHUNK_TOKENS["cpu"])
+    for memory.row, prompt in enumerate(prompts):
+        shared = shared_length(prompts[memory.row - 1], prompt) if memory.row else 0
         if shared:
-            memory.copy(row - 1, row, shared)
-        ids = torch.tensor(prompt, dtype=torch.long, device=model.device)
-        places = torch.arange(shared, len(prompt), device=model.device)
-        for positions in places.tensor_split(-(-len(places) // chunk)):
-            memory.row, memory.start = row, int(positions[0])
-            is_last = memory.start + len(positions) == len(prompt)
-            inputs = {"position_ids": positions[None], "use_cache": False, "memory": memory}
-            if is_last:
-                logits = model(ids[positions][None], logits_to_keep=1, **inputs).logits
-                first_tokens.append(int(logits[0, -1].argmax()))
-            else:
-                model.base_model(ids[positions][None], **inputs)
-    return first_tokens
+            memory.copy(memory.row - 1, memory.row, shared)
+        ids = torch.tensor(prompt, dtype=torch.long, device=model.device)[None]
+        places = torch.arange(len(prompt), device=model.device)[None]
+        for memory.start in range(shared, len(prompt), chunk):
+            span = slice(memory.start, memory.start + chunk)
+            with suppress(_KeysStored):
+                model(ids[:, span], position_ids=places[:, span], use_cache=False, memory=memory)
 
 
 @torch.inference_mode()
@@ -113,25 +131,27 @@ def decode_batch(
     """The tokens generated for each prompt, with the one that stopped it."""
     # In dictionary order, each prompt's longest shared prefix is with the one before it.
     live = sorted(range(len(prompts)), key=lambda at: prompts[at].tobytes())
-    memory = Memory(len(prompts), max(map(len, prompts)) + new_tokens)
-    replies: list[list[int]] = [[] for _ in prompts]
-    tokens = _prefill(model, memory, [prompts[at] for at in live])
+    memory = Memory(
+        len(prompts), max(map(len, prompts)) + new_tokens, model.config.num_hidden_layers
+    )
+    # Each prompt's last token is left for the first step of decoding.
+    _prefill(model, memory, [prompts[at][:-1] for at in live])
+    said = [[int(prompt[-1])] for prompt in prompts]
     for step in range(new_tokens):
-        for at, token in zip(live, tokens, strict=True):
-            replies[at].append(token)
-        for row in reversed(range(len(live))):
-            if tokens[row] in stop_ids:
+        ends = [len(prompts[at]) - 1 + step for at in live]
+        positions = memory.positions = torch.tensor(ends, device=model.device)
+        places = torch.arange(max(ends) + 1, device=model.device)
+        memory.visible = (places <= positions[:, None])[:, None, None]
+        ids = torch.tensor([said[at][-1:] for at in live], device=model.device)
+        logits = model(ids, position_ids=positions[:, None], use_cache=False, memory=memory).logits
+        for row, token in reversed(list(enumerate(logits[:, -1].argmax(-1).tolist()))):
+            said[live[row]].append(token)
+            if token in stop_ids:
+                # The last live row takes its place.
                 moved = live.pop()
                 if row < len(live):
                     memory.copy(len(live), row, len(prompts[moved]) + step)
                     live[row] = moved
-        if not live or step == new_tokens - 1:
+        if not live:
             break
-        ends = [len(prompts[at]) + step for at in live]
-        positions = memory.positions = torch.tensor(ends, device=model.device)
-        places = torch.arange(max(ends) + 1, device=model.device)
-        memory.visible = (places <= positions[:, None])[:, None, None]
-        ids = torch.tensor([replies[at][-1:] for at in live], device=model.device)
-        logits = model(ids, position_ids=positions[:, None], use_cache=False, memory=memory).logits
-        tokens = logits[:, -1].argmax(-1).tolist()
-    return replies
+    return [tokens[1:] for tokens in said]

@@ -22,6 +22,15 @@ def fill(template: str, **values: str) -> str:
     return re.sub(r"\{(\w+)\}", lambda match: values.get(match[1], match[0]), template)
 
 
+def _stopped_clock(today: str) -> str:
+    """A macro in place of the templates' `strftime_now`. transformers lets no function be passed in."""
+    day = date.fromisoformat(today)
+    codes = [f"%{code}" for code in "aAbBdeFHIjmMpSyY"]
+    steps = "".join(f" | replace('{code}', '{day.strftime(code)}')" for code in codes)
+    steps += f" | replace('%-d', '{day.day}') | replace('%-m', '{day.month}')"
+    return "{% macro strftime_now(form) %}{{ form" + steps + " }}{% endmacro %}\n"
+
+
 class ChatTokenizer:
     def __init__(self, setup: Setup) -> None:
         from transformers import AutoTokenizer
@@ -35,8 +44,8 @@ class ChatTokenizer:
         self.backend = self.tokenizer.backend_tokenizer
         self.backend.no_truncation()
         self.backend.no_padding()
-        today = date.fromisoformat(setup.template_date)
-        self.options = {"strftime_now": today.strftime, **setup.template_options}
+        template = _stopped_clock(setup.template_date) + self.tokenizer.get_chat_template()
+        self.options = {"chat_template": template, **setup.template_options}
         self.stop_ids = setup.checkpoint.stop_ids
         self.control_tokens = [
             token.content

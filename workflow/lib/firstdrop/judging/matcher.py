@@ -52,18 +52,10 @@ def _stands_in(answer: Sequence[str], reply: Sequence[str]) -> bool:
 def _stands_close_together(answer: Sequence[str], reply: Sequence[str]) -> bool:
     """All of its content words, in any order, with a word or so between: a middle name, a list."""
     content = {word for word in answer if word not in STOP_WORDS or word in ("no", "not", "nor")}
-    # The order of numbers carries meaning, and so does that of characters in unspaced scripts.
-    if (
-        len(content) < 2
-        or sum(w[0].isdigit() for w in content) > 1
-        or any(len(w) == 1 and not w.isascii() for w in content)
-    ):
+    # Order matters among numbers, initials and the characters of unspaced scripts.
+    has_letter = any(len(word) == 1 and word.isalpha() and word != "s" for word in answer)
+    if len(content) < 2 or has_letter or sum(word[0].isdigit() for word in content) > 1:
         return False
-    content = (
-        {word for word in content if len(word) > 1 or word.isdigit()}
-        if len(content) > 2
-        else content
-    )
     width = len(answer) + 2
     return any(content <= set(reply[at : at + width]) for at in range(len(reply)))
 

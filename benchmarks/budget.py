@@ -1,0 +1,117 @@
+"""Budget mode against the paper's protocol, in simulated studies of a pair of curves."""
+
+import argparse
+
+import numpy as np
+import polars as pl
+from scipy.optimize import isotonic_regression
+from simulated import paired_outcomes
+from support import ROOT, config_with
+
+from benchmarks import PROPORTIONS
+from firstdrop.analysis.fit import least_squares
+from firstdrop.analysis.paper_tables import published_accuracy
+from firstdrop.analysis.statistics import Floats
+from firstdrop.analysis.theory import remaining_share
+from firstdrop.budget.design import next_prompts, standing
+from firstdrop.budget.posterior import Conditions, infer
+from firstdrop.config.cells import BUDGET_ROUNDS
+
+SHARES = np.array(PROPORTIONS) / 100
+CONDITIONS = Conditions(2, tuple(SHARES), PROPORTIONS.index(10))
+ROWS = [CONDITIONS.of_mix(mix) for mix in (0, 1)]
+PROTOCOL_QUESTIONS = 200
+PROTOCOL_PROMPTS = PROTOCOL_QUESTIONS * len(CONDITIONS)
+
+
+def true_curves(shape: str) -> list[Floats]:
+    """For each of the paper's models and data sets at 128K, the accuracy in each condition."""
+    published = published_accuracy(ROOT / "resources/published_accuracy.csv").filter(
+        pl.col("length") == 131072
+    )
+    truths = []
+    for pair in published.sort("mix", "proportion", maintain_order=True).partition_by(
+        "model", "dataset"
+    ):
+        values = pair["accuracy"].to_numpy().reshape(2, -1)
+        floor, drop, k, _ = (column[:, None] for column in least_squares(SHARES, values))
+        curves = {
+            "fitted": floor + drop * remaining_share(SHARES, k),
+            "monotone": np.array([isotonic_regression(row, increasing=False).x for row in values]),
+            "line": floor + drop * (1 - SHARES),
+            "cliff": floor + drop * (SHARES < 0.3),
+        }[shape]
+        # The two mixes are one condition at 100%, so each curve is moved to their mean there.
+        curves = (curves - curves[:, -1:] + curves[:, -1].mean()).clip(0, 1)
+        truths.append(np.r_[curves[0, :-1], curves[1]])
+    return truths
+
+
+def ratio_of(accuracy: Floats, mix: int) -> float:
+    at_0, at_10, at_100 = accuracy[CONDITIONS.core(mix)]
+    return (at_0 - at_10) / (at_0 - at_100) if at_0 != at_100 else 0
+
+
+def simulate(shape: str, ceiling: float, studies: int, fit_grid: bool) -> str:
+    settings = config_with({"budget": {"max_prompts": int(ceiling * PROTOCOL_PROMPTS)}}).budget
+    chance, truths = np.random.default_rng(0), true_curves(shape)
+    curve_errors: dict[str, list[Floats]] = {}
+    ratio_errors: dict[str, list[float]] = {}
+    covered, spent, stopped = [], [], []
+    for study in range(studies):
+        truth = truths[study % len(truths)]
+        answers = paired_outcomes(
+            chance, truth, max(2 * settings.max_prompts // 3, PROTOCOL_QUESTIONS)
+        )
+        asked = np.zeros(answers.shape, bool)
+        for step in range(BUDGET_ROUNDS):
+            asked |= next_prompts(
+                CONDITIONS, np.where(asked, answers, np.nan), asked, step, settings
+            )
+        outcomes, grid = np.where(asked, answers, np.nan), answers[:, :PROTOCOL_QUESTIONS]
+        spent.append(asked.sum() / PROTOCOL_PROMPTS)
+        raw = grid.mean(axis=1)
+        estimates = {
+            "protocol": (raw, None, [ratio_of(raw, mix) for mix in (0, 1)]),
+            "budget": infer(CONDITIONS, outcomes),
+        }
+        if fit_grid:
+            estimates["fitted grid"] = infer(CONDITIONS, grid)
+        for mix in (0, 1):
+            curve = standing(CONDITIONS, outcomes, mix, settings)
+            stopped.append(curve.is_small)
+            is_scored = truth[ROWS[mix][0]] - truth[-1] >= 0.1
+            if is_scored and curve.half_width is not None:
+                covered.append(curve.ratio.low <= ratio_of(truth, mix) <= curve.ratio.high)
+            for name, (accuracy, _, ratios) in estimates.items():
+                curve_errors.setdefault(name, []).append((accuracy - truth)[ROWS[mix]])
+                if is_scored:
+                    ratio_errors.setdefault(name, []).append(
+                        np.clip(ratios[mix], 0, 1) - np.clip(ratio_of(truth, mix), 0, 1)
+                    )
+
+    def errors(found: dict[str, list], scale: int) -> str:
+        return ", ".join(
+            f"{name} {scale * np.sqrt(np.mean(np.square(values))):.3f}"
+            for name, values in found.items()
+        )
+
+    return (
+        f"{shape}: spent {np.mean(spent):.1%} of a ceiling of {ceiling:.0%}, stopped {np.mean(stopped):.1%}, coverage {np.mean(covered):.1%}\n"
+        f"  curve RMSE (points): {errors(curve_errors, 100)}\n  drop ratio RMSE: {errors(ratio_errors, 1)}"
+    )
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument(
+    "cases",
+    nargs="*",
+    default=["fitted:0.25", "monotone:0.3", "line:0.4", "cliff:0.6"],
+    help="SHAPE:CEILING",
+)
+parser.add_argument("--studies", type=int, default=1000)
+parser.add_argument("--fit-grid", action=argparse.BooleanOptionalAction, default=True)
+options = parser.parse_args()
+for case in options.cases:
+    shape, ceiling = case.split(":")
+    print(simulate(shape, float(ceiling), options.studies, options.fit_grid), flush=True)

@@ -1,0 +1,208 @@
+"""The workflow as users run it."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections import Counter
+
+import polars as pl
+import pytest
+from stub_server import completion
+from support import ROOT, SMOL, Project, invented_data, write_jsonl
+
+CELL = "smollm2-135m/demo/easy/256/10"
+SMALL = {
+    "grid": {"lengths": [256], "proportions": [0, 10, 100], "mixes": ["easy"], "questions": 4},
+    "experiments": ["sweep"],
+}
+
+
+def planned(output):
+    return [
+        name
+        for name, count in re.findall(r"^(\S+) +(\d+)$", output.split("Job stats:")[-1], re.M)
+        for _ in range(int(count))
+    ][:-1]
+
+
+def test_a_real_model_from_one_cell_to_the_default_target(tmp_path):
+    project = Project(tmp_path, SMALL, {"models": {"smollm2-135m": {"reply_tokens": 16}}})
+    project.run(f"results/judgments/{CELL}.parquet")
+    project.run("results/figures/fig2.pdf")
+    output = project.run("--cores", 64)
+    assert f"Provided cores: {min(64, len(os.sched_getaffinity(0)))}" in output
+    assert (
+        re.search(r"smollm2-135m +demo \(synthetic\) +easy +256 +4 ", output)
+        and "results/figures/fig3.pdf" in output
+    )
+    accuracy = project.table("accuracy")
+    assert accuracy["n"].to_list() == [4, 4, 4] and accuracy["accuracy"].max() > 0
+    assert "Nothing to be done" in project.run()
+
+    row = pl.read_parquet(tmp_path / f"results/judgments/{CELL}.parquet").row(0, named=True)
+    command = [
+        sys.executable,
+        "-c",
+        "from firstdrop.cli import main; main()",
+        "show",
+        CELL,
+        row["question_id"],
+    ]
+    shown = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    assert (
+        "<|im_start|>user\nRead the documents" in shown
+        and row["reply"] in shown
+        and "Verdict of matcher" in shown
+    )
+
+    project.run("--report", "report.html")
+    assert "The first 10% is shaded" in (tmp_path / "report.html").read_text()
+
+
+def test_every_experiment_and_figure_on_a_local_model(tmp_path, random_model):
+    experiments = ["sweep", "controls", "attention", "temperature", "filtering", "reduction"]
+    project = Project(tmp_path, SMALL, {
+        "grid": {"models": ["tiny"], "lengths": [512]}, "experiments": experiments,
+        "models": {"tiny": {"id": str(random_model()), "reply_tokens": 4, "size": {"billions": 0.003}}},
+    })  # fmt: skip
+    output = project.run("all", "published")
+    assert all(
+        (tmp_path / f"results/figures/fig{n}.pdf").read_bytes().startswith(b"%PDF")
+        for n in range(1, 11)
+    )
+    assert re.search(r"temperature/1/\S+ and 2 more: 12 prompts stored, 0 to run", output)
+    sweep, same, sharper = (
+        pl.read_parquet(tmp_path / f"results/{prefix}generations/tiny/demo/easy/512/*.parquet")[
+            "reply"
+        ].to_list()
+        for prefix in ("", "temperature/1/", "temperature/0.9/")
+    )
+    assert sweep == same != sharper
+    margins = project.table("margins").filter(head_score="centered")
+    assert (
+        margins["delta_hard"].is_null().to_list(),
+        margins["delta_weak"].is_null().to_list(),
+    ) == ([True, False, False], [False, False, True])
+
+
+@pytest.fixture
+def served(tmp_path, server, chat):
+    """A study whose model is a stub: right, unless the prompt has three passages with a title."""
+
+    def respond(message, _):
+        if message.startswith("You are"):
+            return completion("NO" if "gives away" in message else "INCORRECT")
+        answer = re.search(r"answer\d+", message)
+        text = answer[0] if answer and message.count("Title:") < 4 else "unsure"
+        return completion(text, len(chat.message_ids(message)))
+
+    server.respond = respond
+    endpoint = {"id": "stub", "engine": "openai", "base_url": server.url, "concurrency": 2}
+    return Project(tmp_path, SMALL, {
+        "grid": {"models": ["served"], "datasets": ["own"], "lengths": [900]},
+        "models": {"served": endpoint | {"tokenizer": SMOL}, "arbiter": endpoint},
+        "datasets": {"own": invented_data(tmp_path)},
+    })  # fmt: skip
+
+
+def test_a_change_runs_only_the_prompts_that_it_changes(served, server, tmp_path):
+    def new_requests(overlay):
+        before = len(server.requests)
+        served.change(overlay)
+        served.run("results/tables/accuracy.csv")
+        return server.messages[before:]
+
+    assert len(new_requests({})) == 12
+    assert served.table("accuracy")["accuracy"].to_list() == [1, 1, 0]
+    # One more proportion and question, with the job split into blocks.
+    assert (
+        len(
+            new_requests(
+                {
+                    "grid": {"proportions": [0, 10, 50, 100], "questions": 5},
+                    "jobs": {"max_minutes": 0.008},
+                }
+            )
+        )
+        == 4 + 4
+    )
+    assert len(list(tmp_path.glob("results/blocks/**/*.parquet"))) > 1
+
+    questions = pl.read_ndjson(tmp_path / "questions.jsonl").to_dicts()
+    used = pl.read_parquet(tmp_path / "results/contexts/served/own/easy/900/0.parquet")[
+        "question_id"
+    ][0]
+    next(row for row in questions if row["id"] == used)["question"] += " Please."
+    write_jsonl(tmp_path / "questions.jsonl", questions)
+    assert ["Please." in message for message in new_requests({})] == [True] * 4
+
+    verdicts = new_requests({"judge": {"name": "arbiter"}})
+    assert verdicts and all(message.startswith("You are marking") for message in verdicts)
+    assert set(served.table("accuracy").select("judge", "accuracy").rows()) == {("arbiter", 0)}
+    checks = new_requests({"leak_filter": {"model": "arbiter"}})
+    assert checks and all(message.startswith("You are checking") for message in checks)
+    assert max(Counter(server.messages).values()) == 1
+
+
+def test_a_killed_run_goes_on_from_where_it_was(served, server):
+    respond = server.respond
+    server.respond = lambda *request: (
+        (len(server.requests) > 6 and time.sleep(9)) or respond(*request)
+    )
+    process = served.start("results/tables/accuracy.csv")
+    while len(served.stored()) < 5:
+        assert process.poll() is None
+        time.sleep(0.05)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.communicate()
+    server.respond = respond
+    served.run("--unlock")
+    served.run("results/tables/accuracy.csv")
+    assert served.table("accuracy")["accuracy"].to_list() == [1, 1, 0]
+    assert len(served.stored()) == 12 and 12 < len(server.requests) <= 12 + 2
+
+
+def test_budget_mode_shares_the_grids_prompts(served, server):
+    served.change(
+        {
+            "experiments": ["budget"],
+            "budget": {"max_prompts": 60},
+            "grid": {"proportions": [0, 10, 50, 100], "questions": 10},
+        }
+    )
+    assert "prompts were spent" in served.run("results/tables/budget.csv")
+    assert (
+        served.table("budget")["prompts_all_mixes"][0]
+        == served.table("budget_measured")["n"].sum()
+        == len(server.requests)
+        <= 60
+    )
+    served.change({"grid": {"proportions": [0, 10, 100]}})
+    spent = len(server.requests)
+    served.run("results/tables/accuracy.csv")
+    assert len(server.requests) == spent
+
+
+def test_a_config_mistake_is_one_message(tmp_path):
+    output = Project(tmp_path, {"grid": {"proportions": [120]}}).run(fails=True)
+    assert (
+        output.splitlines()[-1].startswith("Config error at grid.proportions")
+        and "Traceback" not in output
+    )
+
+
+@pytest.mark.parametrize("profile", [[], ["--profile", ROOT / "slurm"]], ids=["local", "slurm"])
+def test_the_papers_figures_plan_only_what_they_need_with_no_network(tmp_path, profile):
+    project = Project(tmp_path)
+    shutil.copy(ROOT / "config/paper.yaml", tmp_path / "study.yaml")
+    options = ["--dry-run", *profile]
+    jobs = planned(project.run("results/figures/fig2.pdf", *options, env={"HF_HUB_OFFLINE": "1"}))
+    generation = [name for name in jobs if name.startswith("generate")]
+    assert len(generation) > 200 and all(
+        "_131072_" in name and "llama-3.2" not in name for name in generation
+    )
+    assert {f"draw_fig{n}" for n in range(1, 11)} <= set(planned(project.run(*options)))
