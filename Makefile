@@ -37,5 +37,5 @@ lint: $(READY)
 	$(VENV)/bin/snakemake --lint
 
 dry-run: $(READY)
-	for preset in config/*.yaml; do $(VENV)/bin/snakemake --dry-run --quiet all --configfile $$preset || exit; done
-	$(VENV)/bin/snakemake --dry-run --quiet all --profile slurm --configfile config/paper.yaml
+	for preset in config/*.yaml; do $(VENV)/bin/snakemake --dry-run --configfile $$preset >/dev/null || exit; done
+	$(VENV)/bin/snakemake --dry-run --profile slurm --configfile config/paper.yaml >/dev/null

@@ -97,8 +97,9 @@ def simulate(shape: str, ceiling: float, studies: int, fit_grid: bool) -> str:
         )
 
     return (
-        f"{shape}: spent {np.mean(spent):.1%} of a ceiling of {ceiling:.0%}, stopped {np.mean(stopped):.1%}, coverage {np.mean(covered):.1%}\n"
-        f"  curve RMSE (points): {errors(curve_errors, 100)}\n  drop ratio RMSE: {errors(ratio_errors, 1)}"
+        f"{shape}: spent {np.mean(spent):.1%} of a ceiling of {ceiling:.0%}, stopped"
+        f" {np.mean(stopped):.1%}, coverage {np.mean(covered):.1%}\n  curve RMSE (points):"
+        f" {errors(curve_errors, 100)}\n  drop ratio RMSE: {errors(ratio_errors, 1)}"
     )
 
 

@@ -48,6 +48,7 @@ with scratch() as folder:
 ours = splitting + tokenizing + laying_out + assembling
 print(f"{len(rows)} prompts, all with the same ids on both sides")
 print(
-    f"split {splitting:.1f} s, tokenize {tokenizing:.1f} s, lay out {laying_out:.1f} s, assemble and hash {assembling:.1f} s"
+    f"split {splitting:.1f} s, tokenize {tokenizing:.1f} s, lay out {laying_out:.1f} s, assemble"
+    f" and hash {assembling:.1f} s"
 )
 print(f"ours {ours:.1f} s; tokenizing each {theirs:.1f} s, {theirs / ours:.1f}x")

@@ -63,5 +63,6 @@ with scratch() as folder:
 print(f"{len(prompts)} prompts, {len(once)} distinct; {equal} replies are equal")
 print(f"engine {ours:.1f} s; generate {theirs:.1f} s, {theirs / ours:.2f}x")
 print(
-    f"generate on the distinct prompts alone {sum(once.values()):.1f} s, {sum(once.values()) / ours:.2f}x"
+    f"generate on the distinct prompts alone {sum(once.values()):.1f} s,"
+    f" {sum(once.values()) / ours:.2f}x"
 )

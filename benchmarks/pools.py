@@ -73,14 +73,16 @@ def compare_queries(folder: Path, pool_seconds: float) -> None:
     for name, engine in engines.items():
         seconds, found = timed(list, (engine.search("", query, TOP) for query in queries))
         print(
-            f"  {name}: {1000 * seconds / QUESTIONS:.1f} ms a query, {theirs * QUESTIONS / seconds:.0f}x"
+            f"  {name}: {1000 * seconds / QUESTIONS:.1f} ms a query,"
+            f" {theirs * QUESTIONS / seconds:.0f}x"
         )
         ranked.append(
             [hits.addresses[np.lexsort((hits.addresses, -hits.scores))] for hits in found]
         )
     pooled = json.loads((folder / "results/pools/d/summary.json").read_text())["questions"]
     print(
-        f"  the whole pool job: {1000 * pool_seconds / pooled:.0f} ms a question, {theirs * pooled / pool_seconds:.1f}x"
+        f"  the whole pool job: {1000 * pool_seconds / pooled:.0f} ms a question,"
+        f" {theirs * pooled / pool_seconds:.1f}x"
     )
     for top in (10, 100, 1000):
         shared = [
@@ -97,18 +99,28 @@ with scratch() as root:
         folder = root / str(size)
         folder.mkdir()
         write_corpus(size, folder / "corpus.jsonl")
-        project = Project(folder, {
-            "grid": {"datasets": ["d"], "lengths": [LENGTH], "questions": QUESTIONS},
-            "datasets": {"d": {"questions": options.questions, "corpus": "corpus.jsonl", "retriever": "tantivy"}},
-            "models": {"smollm2-135m": {"window": LENGTH}},
-            "pools": {"depth": 1.25},
-        })  # fmt: skip
+        project = Project(
+            folder,
+            {
+                "grid": {"datasets": ["d"], "lengths": [LENGTH], "questions": QUESTIONS},
+                "datasets": {
+                    "d": {
+                        "questions": options.questions,
+                        "corpus": "corpus.jsonl",
+                        "retriever": "tantivy",
+                    }
+                },
+                "models": {"smollm2-135m": {"window": LENGTH}},
+                "pools": {"depth": 1.25},
+            },
+        )
         indexing, _ = timed(project.run, "pools", "--omit-from", "build_pool_d")
         pooling, _ = timed(project.run, "pools")
         peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
         print(
-            f"{size:,} passages ({(folder / 'corpus.jsonl').stat().st_size / 1e9:.2f} GB): chunk and index {indexing:.0f} s, "
-            f"pool {pooling:.0f} s, largest job so far {peak:.1f} GB, on disk {gigabytes(folder / 'results/corpora'):.2f} GB",
+            f"{size:,} passages ({(folder / 'corpus.jsonl').stat().st_size / 1e9:.2f} GB): chunk"
+            f" and index {indexing:.0f} s, pool {pooling:.0f} s, largest job so far {peak:.1f} GB,"
+            f" on disk {gigabytes(folder / 'results/corpora'):.2f} GB",
             flush=True,
         )
         smallest = smallest or (folder, pooling)

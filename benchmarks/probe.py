@@ -30,9 +30,10 @@ def measure(work, *arguments: object) -> tuple[float, float]:
     with torch.profiler.profile(profile_memory=True) as profile:
         seconds, _ = timed(work, *arguments)
     events = sorted(profile.profiler.kineto_results.events(), key=lambda event: event.start_ns())
-    return seconds, max(
-        accumulate(event.nbytes() for event in events if event.name() == "[memory]")
-    ) / 1e6
+    return (
+        seconds,
+        max(accumulate(event.nbytes() for event in events if event.name() == "[memory]")) / 1e6,
+    )
 
 
 for length in (256, 2048, 8192):  # The first warms both sides up.
@@ -47,6 +48,7 @@ for length in (256, 2048, 8192):  # The first warms both sides up.
     )
     plain, probed = measure(prefill, ids, spans), measure(probe, model, ids, spans)
     print(
-        f"{length} tokens: prefill {plain[0]:.2f} s, probe {probed[0]:.2f} s, {probed[0] / plain[0]:.2f}x; "
-        f"peak {plain[1]:.1f} MB, and {probed[1] - plain[1]:+.2f} MB with the probe"
+        f"{length} tokens: prefill {plain[0]:.2f} s, probe {probed[0]:.2f} s,"
+        f" {probed[0] / plain[0]:.2f}x; peak {plain[1]:.1f} MB, and {probed[1] - plain[1]:+.2f} MB"
+        " with the probe"
     )

@@ -59,6 +59,7 @@ for label, target in [
     seconds, _ = timed(project.run, target, "--max-threads", 1, env=env)
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
     print(
-        f"{label}: {seconds:.0f} s; largest job so far {peak:.1f} GB; results {gigabytes(options.folder / 'results'):.2f} GB",
+        f"{label}: {seconds:.0f} s; largest job so far {peak:.1f} GB; results"
+        f" {gigabytes(options.folder / 'results'):.2f} GB",
         flush=True,
     )

@@ -30,8 +30,16 @@ def random_model(chat, tmp_path_factory):
 
     def save(model_type="llama", **options):
         torch.manual_seed(0)
-        shape = {"hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 2, "num_attention_heads": 4,
-                 "num_key_value_heads": 2, "head_dim": 16, "max_position_embeddings": 1024, "initializer_range": 0.2}  # fmt: skip
+        shape = {
+            "hidden_size": 64,
+            "intermediate_size": 96,
+            "num_hidden_layers": 2,
+            "num_attention_heads": 4,
+            "num_key_value_heads": 2,
+            "head_dim": 16,
+            "max_position_embeddings": 1024,
+            "initializer_range": 0.2,
+        }
         config = AutoConfig.for_model(
             model_type,
             vocab_size=len(chat.tokenizer),

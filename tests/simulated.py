@@ -20,11 +20,32 @@ def judged_rows(accuracy_at, questions=200, seed=0, proportions=PROPORTIONS, slo
     outcomes = paired_outcomes(
         np.random.default_rng(seed), [accuracy_at(count / slots) for count in counts], questions
     )
-    fixed = {"model": "m", "dataset": "d", "mix": "easy", "length": 4096, "synthetic": False, "approximate_length": False,
-             "judge": "matcher", "slots": slots, "finish_reason": "stop", "prompt_tokens": 4000, "rope": ""}  # fmt: skip
+    fixed = {
+        "model": "m",
+        "dataset": "d",
+        "mix": "easy",
+        "length": 4096,
+        "synthetic": False,
+        "approximate_length": False,
+        "judge": "matcher",
+        "slots": slots,
+        "finish_reason": "stop",
+        "prompt_tokens": 4000,
+        "rope": "",
+    }
     cells = (
-        pl.DataFrame({**fixed, **labels, "proportion": float(proportion), "actual_proportion": 100 * count / slots, "hard_count": count,
-                      "question_id": [f"q{n}" for n in range(questions)], "correct": row > 0, "substring_match": row > 0})
+        pl.DataFrame(
+            {
+                **fixed,
+                **labels,
+                "proportion": float(proportion),
+                "actual_proportion": 100 * count / slots,
+                "hard_count": count,
+                "question_id": [f"q{n}" for n in range(questions)],
+                "correct": row > 0,
+                "substring_match": row > 0,
+            }
+        )
         for proportion, count, row in zip(proportions, counts, outcomes, strict=True)
-    )  # fmt: skip
+    )
     return pl.concat(cells)

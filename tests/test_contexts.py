@@ -29,14 +29,17 @@ from firstdrop.engines.chat import ChatTokenizer
 from firstdrop.errors import FirstdropError
 
 LONGEST = 131072
-TEMPLATE = "{{ bos_token or '' }}Today is {{ strftime_now('%Y-%m-%d') }}.\n[INST] {{ messages[0]['content'] | trim }} [/INST]"
+TEMPLATE = (
+    "{{ bos_token or '' }}Today is {{ strftime_now('%Y-%m-%d') }}.\n[INST] {{"
+    " messages[0]['content'] | trim }} [/INST]"
+)
 # Llama 3 and Qwen split text like this, which joins punctuation to the line breaks after it.
 JOINING = r"[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
-    return invented_data(tmp_path_factory.mktemp("data"), passages=5000, questions=60)
+    return invented_data(tmp_path_factory.mktemp("data"), passages=7000, questions=60)
 
 
 def pool_for(folder, data, lengths, questions):
@@ -259,7 +262,7 @@ def test_a_question_that_cannot_fill_a_length_is_replaced_and_counted(chat, tmp_
     assert set(layouts) == {f"q{n}" for n in range(2, 8)}
     assert json.loads((tokens.folder / "layout.json").read_text())["replaced"] == {
         "the gold leaves too little room": 1,
-        "the question or its gold spells a control token": 1,
+        "a control token or merged words in the question or gold": 1,
     }
     for id, layout in layouts.items():
         for kind in ("hard", "random"):

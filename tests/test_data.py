@@ -255,10 +255,19 @@ def test_chunks_end_at_sentences_and_short_ones_stay_unless_there_is_a_minimum()
 def kilt_pages(tmp_path, pages):
     """In the schema of the KILT dump. `pages` maps (id, title) to {paragraph number: text}."""
     rows = [
-        {"_id": id, "wikipedia_id": id, "wikipedia_title": title, "anchors": [],
-         "text": [f"{title}\n"] + [texts.get(n, "Section::::Other.") + "\n" for n in range(1, max(texts, default=0) + 1)]}
+        {
+            "_id": id,
+            "wikipedia_id": id,
+            "wikipedia_title": title,
+            "anchors": [],
+            "text": [f"{title}\n"]
+            + [
+                texts.get(n, "Section::::Other.") + "\n"
+                for n in range(1, max(texts, default=0) + 1)
+            ],
+        }
         for (id, title), texts in pages.items()
-    ]  # fmt: skip
+    ]
     return write_jsonl(tmp_path / "kilt.json", rows)
 
 

@@ -79,9 +79,14 @@ def test_batched_replies_equal_plain_generate_on_a_real_model(smol, chat):
 
 @pytest.mark.parametrize(
     ("model_type", "options", "is_batched"),
-    [("llama", {}, True), ("qwen2", {}, True), ("qwen3", {}, True), ("mistral", {"sliding_window": None}, True),
-     ("mistral", {"sliding_window": 64}, False)],
-)  # fmt: skip
+    [
+        ("llama", {}, True),
+        ("qwen2", {}, True),
+        ("qwen3", {}, True),
+        ("mistral", {"sliding_window": None}, True),
+        ("mistral", {"sliding_window": 64}, False),
+    ],
+)
 def test_each_architecture_matches_and_ignores_its_generation_config(
     random_model, model_type, options, is_batched
 ):
@@ -192,9 +197,17 @@ def test_the_probe_matches_eager_attention(random_model, model_type, rope, monke
 
 
 def test_the_probe_skips_layers_without_softmax_attention(random_model):
-    hybrid = {"layer_types": ["linear_attention", "full_attention"], "num_experts": 2, "num_experts_per_tok": 1,
-              "moe_intermediate_size": 16, "shared_expert_intermediate_size": 16, "linear_num_key_heads": 2,
-              "linear_num_value_heads": 2, "linear_key_head_dim": 8, "linear_value_head_dim": 8}  # fmt: skip
+    hybrid = {
+        "layer_types": ["linear_attention", "full_attention"],
+        "num_experts": 2,
+        "num_experts_per_tok": 1,
+        "moe_intermediate_size": 16,
+        "shared_expert_intermediate_size": 16,
+        "linear_num_key_heads": 2,
+        "linear_num_value_heads": 2,
+        "linear_key_head_dim": 8,
+        "linear_value_head_dim": 8,
+    }
     model = load_model(setup_of(random_model("qwen3_next", **hybrid)).at(512))
     spans = Spans(5, np.array([10, 10]), np.array([Kind.GOLD, Kind.HARD]), 40, (30, 35))
     layers, measured = probe(model, np.arange(10, 50, dtype=np.int32), spans)
@@ -264,8 +277,9 @@ def test_only_the_final_answer_counts(smol, reply, reason, thinking, expected):
 
 def test_jobs_on_one_machine_each_get_their_own_gpus(tmp_path):
     code = (
-        "import os, sys; from firstdrop.engines.devices import claim_gpus; claim_gpus(int(sys.argv[1]));"
-        "print(os.environ['CUDA_VISIBLE_DEVICES'], flush=True); sys.stdin.read()"
+        "import os, sys; from firstdrop.engines.devices import claim_gpus;"
+        " claim_gpus(int(sys.argv[1]));print(os.environ['CUDA_VISIBLE_DEVICES'], flush=True);"
+        " sys.stdin.read()"
     )
     options = {
         "env": {"CUDA_VISIBLE_DEVICES": "0,1,2,3", "TMPDIR": str(tmp_path)},

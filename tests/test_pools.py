@@ -7,7 +7,10 @@ from support import hit_ids, invented_data, make_pool, write_jsonl
 from firstdrop.errors import FirstdropError
 from firstdrop.pools.indexes import K1, B, MemoryIndex, passage_terms
 
-GOLD = "The old harbour bridge was designed by Ada Lovel in the spring of that year and opened soon after."
+GOLD = (
+    "The old harbour bridge was designed by Ada Lovel in the spring of that year and opened soon"
+    " after."
+)
 PASSAGES = {
     "gold-copy": ("Bridge", GOLD.upper().replace("ADA LOVEL", "someone")),
     "answer-in-text": ("A", "The harbour bridge owes much to ada lovel."),
@@ -123,7 +126,8 @@ def test_retrieval_in_other_scripts(tmp_path, retriever):
 def test_a_trec_run_takes_the_place_of_bm25(tmp_path):
     run = tmp_path / "dense.trec"
     run.write_text(
-        "q Q0 other-7 3 0.1 dense\r\n\r\nq\tQ0\tanswer-in-text 1 0.9 dense\nq Q0 stop-words-only 2 0.5 dense\n"
+        "q Q0 other-7 3 0.1 dense\r\n\r\nq\tQ0\tanswer-in-text 1 0.9 dense\nq Q0 stop-words-only 2"
+        " 0.5 dense\n"
     )
     assert hit_ids(make_pool(tmp_path, small_data(tmp_path, run=str(run)))) == {
         "q": ["stop-words-only", "other-7"],

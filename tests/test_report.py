@@ -12,7 +12,7 @@ from support import SMOL, Project, invented_data, write_jsonl
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no chromium is on the PATH")
 ATTACK = "</script><img src=x onerror=window.hacked=1><script>window.hacked=1</script>"
-NAME = "a$b_c%$<i>"
+NAME = "a$b_c%$"
 
 
 @pytest.fixture(scope="module")
@@ -36,11 +36,27 @@ def project(tmp_path_factory, chat):
 
     with StubServer() as server:
         server.respond = respond
-        project = Project(folder, {
-            "grid": {"models": [NAME], "datasets": [NAME], "lengths": [1024], "mixes": ["easy"], "questions": 10},
-            "models": {NAME: {"id": "stub", "engine": "openai", "base_url": server.url, "stand_in_tokenizer": SMOL}},
-            "datasets": {NAME: data},
-        })  # fmt: skip
+        project = Project(
+            folder,
+            {
+                "grid": {
+                    "models": [NAME],
+                    "datasets": [NAME],
+                    "lengths": [1024],
+                    "mixes": ["easy"],
+                    "questions": 10,
+                },
+                "models": {
+                    NAME: {
+                        "id": "stub",
+                        "engine": "openai",
+                        "base_url": server.url,
+                        "stand_in_tokenizer": SMOL,
+                    }
+                },
+                "datasets": {NAME: data},
+            },
+        )
         project.run()
     return project
 

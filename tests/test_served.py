@@ -148,7 +148,8 @@ def test_a_server_that_truncates_every_prompt_is_caught(server, ask, chat, setti
         ("CORRECT", True), ("INCORRECT", False), ("**Incorrect.**", False), ("IN\u200bCORRECT", False),
         ("It names Oslo.\nVerdict: CORRECT", True), ("Incorrect. It names Rome.", False),
         ("not correct", None), ("Respond with one word: CORRECT or INCORRECT.", None), ("", None),
-        ("CORRECT\nINCORRECT", None), ("Correct answer is Rome", None), ("Correct, or rather not correct", None),
+        ("CORRECT\nINCORRECT", None), ("Correct answer is Rome", None),
+        ("Correct, or rather not correct", None),
     ],
 )  # fmt: skip
 def test_verdicts_are_read_strictly(reply, expected):

@@ -23,7 +23,6 @@ def test_a_study_runs_from_the_wheel(tmp_path):
         "pip",
         "install",
         "--quiet",
-        "--no-compile",
         "--constraint",
         ROOT / "requirements.txt",
         *tmp_path.glob("*.whl"),

@@ -65,10 +65,17 @@ def test_a_real_model_from_one_cell_to_the_default_target(tmp_path):
 
 def test_every_experiment_and_figure_on_a_local_model(tmp_path, random_model):
     experiments = ["sweep", "controls", "attention", "temperature", "filtering", "reduction"]
-    project = Project(tmp_path, SMALL, {
-        "grid": {"models": ["tiny"], "lengths": [512]}, "experiments": experiments,
-        "models": {"tiny": {"id": str(random_model()), "reply_tokens": 4, "size": {"billions": 0.003}}},
-    })  # fmt: skip
+    project = Project(
+        tmp_path,
+        SMALL,
+        {
+            "grid": {"models": ["tiny"], "lengths": [512]},
+            "experiments": experiments,
+            "models": {
+                "tiny": {"id": str(random_model()), "reply_tokens": 4, "size": {"billions": 0.003}}
+            },
+        },
+    )
     output = project.run("all", "published")
     assert all(
         (tmp_path / f"results/figures/fig{n}.pdf").read_bytes().startswith(b"%PDF")
@@ -102,11 +109,15 @@ def served(tmp_path, server, chat):
 
     server.respond = respond
     endpoint = {"id": "stub", "engine": "openai", "base_url": server.url, "concurrency": 2}
-    return Project(tmp_path, SMALL, {
-        "grid": {"models": ["served"], "datasets": ["own"], "lengths": [900]},
-        "models": {"served": endpoint | {"tokenizer": SMOL}, "arbiter": endpoint},
-        "datasets": {"own": invented_data(tmp_path)},
-    })  # fmt: skip
+    return Project(
+        tmp_path,
+        SMALL,
+        {
+            "grid": {"models": ["served"], "datasets": ["own"], "lengths": [900]},
+            "models": {"served": endpoint | {"tokenizer": SMOL}, "arbiter": endpoint},
+            "datasets": {"own": invented_data(tmp_path)},
+        },
+    )
 
 
 def test_a_change_runs_only_the_prompts_that_it_changes(served, server, tmp_path):

@@ -59,7 +59,10 @@ def pool_files(dataset="{dataset}"):
 
 
 def token_files(model="{model}"):
-    return [f"results/tokens/{model}/{{dataset}}/{name}.parquet" for name in ("words", "frames")]
+    return [
+        f"results/tokens/{model}/{{dataset}}/{name}.parquet"
+        for name in ("words", "frames", "passages")
+    ]
 
 
 def layout_file(model="{model}", length="{length}"):
@@ -132,7 +135,9 @@ def get_deepest_leak_files(wildcards):
 def get_shallower_leak_file(wildcards):
     """A length starts from the verdicts of the one before, so that none is paid for twice."""
     shorter = [length for length in grid.lengths if length < int(wildcards.length)]
-    return [study.leak_files(wildcards.dataset, length)[int(wildcards.block)] for length in shorter[-1:]]
+    return [
+        study.leak_files(wildcards.dataset, length)[int(wildcards.block)] for length in shorter[-1:]
+    ]
 
 
 def get_model_judgments(wildcards):
@@ -156,5 +161,7 @@ def print_summary():
         if summary.exists() and summary.stat().st_mtime >= STARTED:
             print("\n" + summary.read_text(encoding="utf-8"))
     for label, pattern in {"Figures": "figures/*.pdf", "Report": "report.html"}.items():
-        if made := [str(f) for f in sorted(Path("results").glob(pattern)) if f.stat().st_mtime >= STARTED]:
+        if made := [
+            str(f) for f in sorted(Path("results").glob(pattern)) if f.stat().st_mtime >= STARTED
+        ]:
             print(f"{label}: {' '.join(made)}")

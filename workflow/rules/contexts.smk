@@ -89,6 +89,8 @@ for experiment in study.experiments:
                 conda:
                     CORE_ENV
                 params:
-                    settings=study.tracked("contexts", cells=[cell.plain()], grid=grid, budget=settings.budget),
+                    settings=study.tracked(
+                        "contexts", cells=[cell.plain()], grid=grid, budget=settings.budget
+                    ),
                 script:
                     "../scripts/plan_round.py"

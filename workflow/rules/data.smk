@@ -44,8 +44,16 @@ for corpus in study.corpora:
         input:
             input_files(corpus.source),
         output:
-            documents=[f"{corpus.folder}/documents/{{part}}.parquet"] if corpus.splits else corpus.document_files,
-            passages=[f"{corpus.folder}/passages/{{part}}.parquet"] if corpus.splits else corpus.passage_files,
+            documents=(
+                [f"{corpus.folder}/documents/{{part}}.parquet"]
+                if corpus.splits
+                else corpus.document_files
+            ),
+            passages=(
+                [f"{corpus.folder}/passages/{{part}}.parquet"]
+                if corpus.splits
+                else corpus.passage_files
+            ),
         log:
             f"logs/chunk/{corpus.name}/{'{part}' if corpus.splits else 'all'}.log",
         conda:
@@ -54,7 +62,10 @@ for corpus in study.corpora:
             runtime=30 * (1 if corpus.splits else corpus.parts),
         params:
             settings=study.tracked(
-                "data", source=corpus.source, passages=settings.passages, parts=len(corpus.document_files)
+                "data",
+                source=corpus.source,
+                passages=settings.passages,
+                parts=len(corpus.document_files),
             ),
         script:
             "../scripts/chunk_corpus.py"
@@ -73,7 +84,10 @@ for corpus in study.corpora:
             CORE_ENV
         params:
             settings=study.tracked(
-                "data", source=corpus.source, seed=settings.seed, size=settings.pools.random_passages
+                "data",
+                source=corpus.source,
+                seed=settings.seed,
+                size=settings.pools.random_passages,
             ),
         script:
             "../scripts/survey_corpus.py"
@@ -99,6 +113,8 @@ for name, corpus in study.corpus.items():
         conda:
             CORE_ENV
         params:
-            settings=study.tracked("data", name=name, dataset=settings.datasets[name], seed=settings.seed),
+            settings=study.tracked(
+                "data", name=name, dataset=settings.datasets[name], seed=settings.seed
+            ),
         script:
             "../scripts/read_questions.py"

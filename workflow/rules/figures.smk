@@ -36,6 +36,8 @@ for figure, files in FIGURE_INPUTS.items():
         conda:
             CORE_ENV
         params:
-            settings=study.tracked("analysis", flags=study.flags, figure=figure, **study.figure_settings(figure)),
+            settings=study.tracked(
+                "analysis", flags=study.flags, figure=figure, **study.figure_settings(figure)
+            ),
         script:
             "../scripts/draw_figure.py"

@@ -28,7 +28,9 @@ for pack in study.packs(*(name for name in study.experiments if name != "attenti
             **machine.resources(settings, JUDGE, cost.judge_minutes(settings, pack.cells)),
         params:
             setup=study.setup(JUDGE),
-            settings=study.tracked("judging", cells=[cell.plain() for cell in pack.cells], **JUDGE_SETTINGS),
+            settings=study.tracked(
+                "judging", cells=[cell.plain() for cell in pack.cells], **JUDGE_SETTINGS
+            ),
         script:
             "../scripts/judge_replies.py"
 

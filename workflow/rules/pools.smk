@@ -61,7 +61,9 @@ for name, corpus in study.corpus.items():
             rule_name("build_pool", name)
         input:
             questions=f"results/questions/{name}.parquet",
-            retriever=local_path(dataset.run) if dataset.run else f"{corpus.folder}/{dataset.retriever}",
+            retriever=(
+                local_path(dataset.run) if dataset.run else f"{corpus.folder}/{dataset.retriever}"
+            ),
             sample=f"{corpus.folder}/sample.parquet",
             documents=corpus.document_files,
             passages=corpus.passage_files,
@@ -101,7 +103,9 @@ if leak_model := settings.leak_filter.model:
             study.environment(leak_model)
         threads: machine.threads(settings, leak_model)
         resources:
-            **machine.resources(settings, leak_model, leak_minutes(settings) / leak_blocks(settings)),
+            **machine.resources(
+                settings, leak_model, leak_minutes(settings) / leak_blocks(settings)
+            ),
         params:
             setup=study.setup(leak_model),
             settings=study.tracked(

@@ -10,7 +10,8 @@ rule write_report:
         judgments=study.files("judgments") if HAS_SWEEP else [],
         traces=per_place(rules.trace_errors.output[0]) if HAS_SWEEP else [],
         layouts=[
-            f"results/layouts/{model}/{dataset}/{length}.json" for model, dataset, length in study.all_places
+            f"results/layouts/{model}/{dataset}/{length}.json"
+            for model, dataset, length in study.all_places
         ],
         checkpoints=expand(rules.resolve_model.output[0], model=study.models_used),
     output:

@@ -35,7 +35,8 @@ def main() -> None:
         if arguments.command == "init":
             init(arguments.folder)
             print(
-                f"Made {arguments.folder}. In it, edit config/config.yaml and run: snakemake --cores 8"
+                f"Made {arguments.folder}. In it, edit config/config.yaml and run: snakemake"
+                " --cores 8"
             )
         else:
             from firstdrop.show import describe

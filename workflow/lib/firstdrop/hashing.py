@@ -33,7 +33,8 @@ def priorities(seed: int, keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
     mixed = keys * np.uint64(0x9E3779B97F4A7C15) + np.uint64(seed)
     mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return mixed ^ (mixed >> np.uint64(31))
+    mixed ^= mixed >> np.uint64(31)
+    return np.asarray(mixed)
 
 
 def shuffled(seed: int, count: int) -> NDArray[np.intp]:

@@ -19,7 +19,7 @@ STOP_WORDS = frozenset(
     could did do does doing during each for from had has have he her hers him his how i if in into
     is it its me my no nor not of off on or our out over s she should so some such t than that the
     their them then there these they this those through to too under until up was we were what when
-    where which while who whom whose why will with would you your""".split()  # noqa: SIM905
+    where which while who whom whose why will with would you your""".split()
 )
 
 # English prose has about this many UTF-8 bytes a token. Counting bytes, not characters, keeps the

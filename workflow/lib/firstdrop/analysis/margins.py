@@ -24,7 +24,7 @@ def cell_margins(cell: pl.DataFrame, head_score: str, heads: int) -> dict[str, A
         )
 
     def feature(name: str) -> Floats:
-        return np.stack(cell[name].to_numpy()).astype(np.float64)
+        return np.array(list(cell[name].to_numpy()), np.float64)
 
     split = max(len(cell) // 4, 1)
     scores = feature(f"score_{head_score}")

@@ -75,6 +75,7 @@ def probe(model: Any, ids: Tokens, spans: Spans) -> tuple[list[int], NDArray[np.
         raise FirstdropError(
             "No layer of this model goes through transformers' attention interface."
         )
-    return list(recording.layers), torch.stack(
-        [layer.cpu() for layer in recording.layers.values()]
-    ).numpy()
+    return (
+        list(recording.layers),
+        torch.stack([layer.cpu() for layer in recording.layers.values()]).numpy(),
+    )

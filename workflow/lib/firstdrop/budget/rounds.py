@@ -13,7 +13,7 @@ from firstdrop.analysis.statistics import Floats
 from firstdrop.budget.design import Mask, next_prompts, standing
 from firstdrop.budget.posterior import Conditions, infer
 from firstdrop.config.cells import Cell, hard_count
-from firstdrop.config.schema import Budget, Grid
+from firstdrop.config.schema import Budget, Grid, Mix
 from firstdrop.contexts.recipes import Layout, at_proportion, contexts_table, recipe, slot_count
 from firstdrop.contexts.tokens import TokenizedPool
 
@@ -38,11 +38,11 @@ class Ledger:
             Conditions(len(grid.mixes), shares, counts.index(hard_count(10, slots))),
         )
 
-    def row(self, mix: str, proportion: float) -> int:
+    def row(self, mix: Mix, proportion: float) -> int:
         rows = self.conditions.of_mix(self.grid.mixes.index(mix))
         return rows[self.counts.index(hard_count(proportion, self.slots))]
 
-    def names(self) -> dict[int, tuple[str, float]]:
+    def names(self) -> dict[int, tuple[Mix, float]]:
         """Each condition under the grid's proportion that is nearest to its true share."""
         return {
             self.row(mix, p): (mix, p)
@@ -103,16 +103,20 @@ def _tables_at(
         curves.append(
             {
                 **labels,
-                "outcome": "small drop"
-                if curve.is_small
-                else "precision reached"
-                if is_precise
-                else "precision not reached",
+                "outcome": (
+                    "small drop"
+                    if curve.is_small
+                    else "precision reached"
+                    if is_precise
+                    else "precision not reached"
+                ),
                 "n": curve.n,
                 **named("drop_ratio", curve.ratio),
-                "fitted_drop_ratio": posterior.drop_ratios[at]
-                if posterior and curve.half_width is not None
-                else None,
+                "fitted_drop_ratio": (
+                    posterior.drop_ratios[at]
+                    if posterior and curve.half_width is not None
+                    else None
+                ),
                 "half_width": curve.half_width,
                 "wanted_half_width": settings.precision,
                 "linear_baseline": hard_count(10, ledger.slots) / ledger.slots,
@@ -150,16 +154,26 @@ def budget_tables(rows: pl.DataFrame, grid: Grid, settings: Budget) -> dict[str,
 
 
 def budget_sentence(row: dict[str, Any]) -> str:
-    spent = f"{row['prompts_all_mixes']:,} prompts were spent on all mixes, where the fixed grid takes {row['prompts_fixed_grid']:,}."
+    spent = (
+        f"{row['prompts_all_mixes']:,} prompts were spent on all mixes, where the fixed grid takes"
+        f" {row['prompts_fixed_grid']:,}."
+    )
     if row["outcome"] == "small drop":
-        found = f"Stopped: the whole drop is at most {100 * row['total_drop_high']:.0f} points (n = {row['n']})."
+        found = (
+            f"Stopped: the whole drop is at most {100 * row['total_drop_high']:.0f} points (n ="
+            f" {row['n']})."
+        )
     elif row["half_width"] is None:
-        found = f"The drop cannot be told from zero (n = {row['n']}), so its ratio is undetermined. Raise budget.max_prompts."
+        found = (
+            f"The drop cannot be told from zero (n = {row['n']}), so its ratio is undetermined."
+            " Raise budget.max_prompts."
+        )
     else:
         found = (
-            f"Drop ratio {row['drop_ratio']:.2f} ({row['drop_ratio_low']:.2f} to {row['drop_ratio_high']:.2f}) on {row['n']} "
-            f"questions, and {row['fitted_drop_ratio']:.2f} by the fit. The precision is ±{row['half_width']:.2f}; "
-            f"±{row['wanted_half_width']:g} was asked for."
+            f"Drop ratio {row['drop_ratio']:.2f} ({row['drop_ratio_low']:.2f} to"
+            f" {row['drop_ratio_high']:.2f}) on {row['n']} questions, and"
+            f" {row['fitted_drop_ratio']:.2f} by the fit. The precision is"
+            f" ±{row['half_width']:.2f}; ±{row['wanted_half_width']:g} was asked for."
         )
     return f"{found} {spent}"
 

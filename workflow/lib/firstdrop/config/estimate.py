@@ -140,7 +140,10 @@ def estimate_text(config: Config) -> str:
         for name, model in config.models.items()
         if model.engine == "openai" and any(key[0] == name for key in figures)
     ]
-    note = "Stored answers, shared prefixes and proportions that round alike make a run cheaper than this."
+    note = (
+        "Stored answers, shared prefixes and proportions that round alike make a run cheaper than"
+        " this."
+    )
     return "\n".join(
         [*table, "", note, "Assumed rates, all settable in the config:", *rates, *prices, ""]
     )

@@ -12,7 +12,7 @@ from firstdrop.config.schema import STRING_JUDGES, Config, Selection
 from firstdrop.errors import FirstdropError
 
 # Names become folders and wildcards.
-NAME = r"[^\s/\\{}.~-][^\s/\\{}]*"
+NAME = r"\w[\w.+@$%-]*"
 PLACEHOLDERS = {
     "answer": ("documents", "question"),
     "closed_book": ("question",),
@@ -81,8 +81,8 @@ def _check_names(config: Config) -> None:
             if not re.fullmatch(NAME, name) or name in STRING_JUDGES:
                 raise ConfigError(
                     kind,
-                    f"{name!r} cannot be a name. Names become folders: use no space, slash or "
-                    "brace, and not matcher or substring. A Hugging Face id goes under id.",
+                    f"{name!r} cannot be a name. Names become folders: use letters, digits and "
+                    ". - _ + @ $ %, and not matcher or substring. A Hugging Face id goes under id.",
                 )
         _require_among(f"grid.{kind}", getattr(grid, kind), list(getattr(config, kind)), kind)
     _require_among("judge.name", [config.judge.name], [*STRING_JUDGES, *config.models], "models")
@@ -135,7 +135,8 @@ def _check_sizes(config: Config) -> None:
     if not 16 <= low < high or config.passages.minimum_tokens > low:
         raise ConfigError(
             "passages",
-            "target_tokens must be [low, high] with 16 <= low < high, and minimum_tokens at most low.",
+            "target_tokens must be [low, high] with 16 <= low < high, and minimum_tokens at most"
+            " low.",
         )
     if config.filtering.remaining != sorted(config.filtering.remaining, reverse=True):
         raise ConfigError("filtering.remaining", "list the steps from the largest to the smallest.")

@@ -149,7 +149,7 @@ class Config(Section):
     figures: Figures
     estimate: Estimate
     jobs: Jobs
-    pathvars: dict[str, Any] = {}  # Snakemake's own key
+    pathvars: dict[str, Any] = Field(default_factory=dict)  # Snakemake's own key
 
     @property
     def judge_model(self) -> str | None:

@@ -66,7 +66,7 @@ class Study:
     def check_targets(self, arguments: Sequence[str]) -> None:
         """Snakemake would say only that no rule makes the file."""
         grid = self.config.grid
-        axes = {
+        axes: dict[str, Sequence[str]] = {
             "models": grid.models,
             "datasets": grid.datasets,
             "mixes": grid.mixes,
@@ -77,7 +77,8 @@ class Study:
             for (axis, values), value in zip(axes.items(), target.groups(), strict=True):
                 if value not in values:
                     raise FirstdropError(
-                        f"{target[0]} is outside the grid. Add {value} to grid.{axis}, which has {', '.join(values)}."
+                        f"{target[0]} is outside the grid. Add {value} to grid.{axis}, which has"
+                        f" {', '.join(values)}."
                     )
 
     def tracked(self, stage: str, /, **settings: Any) -> dict[str, Any]:
@@ -186,10 +187,11 @@ class Study:
         config = self.config
         if figure in ("fig5", "fig10", "attention_mass"):
             return {"heads": config.attention.heads}
-        return {
+        own: dict[str, dict[str, Any]] = {
             "fitted": {"analysis": config.analysis},
             "budget": {"grid": config.grid, "budget": config.budget},
-        }.get(figure, {})
+        }
+        return own.get(figure, {})
 
     def run_first(self, pack: Pack) -> list[str]:
         """The sweep's cells that hold this pack's prompts: temperature 1 is the sweep itself."""

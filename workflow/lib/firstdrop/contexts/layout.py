@@ -1,6 +1,7 @@
 """Lay out each question's slots at one length. Every cell is then a choice among them."""
 
 import json
+import math
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,7 +30,7 @@ GOLD_TURN = -1
 Table = NDArray[np.int32]
 
 
-class CannotFill(Exception):  # noqa: N818
+class CannotFill(Exception):
     """The message is the cause that is counted."""
 
 
@@ -113,15 +114,17 @@ class Planner:
         self.budget = settings.length - settings.reserve
         blank = tokens.frames[""]
         fixed = len(blank.head) + len(blank.tail) + QUESTION_ALLOWANCE + typical
-        self.slots = round((self.budget - fixed) / (SLOT_SHARE * typical))
-        if self.slots < 1:
+        passages_that_fit = (self.budget - fixed) / typical
+        self.slots = max(round(passages_that_fit / SLOT_SHARE), math.ceil(passages_that_fit))
+        if passages_that_fit < SLOT_SHARE:
             raise FirstdropError(
-                f"A length of {settings.length} leaves no room for a distractor of {settings.dataset}. "
-                f"Set grid.lengths to at least {round(settings.reserve + fixed + typical)}."
+                f"A length of {settings.length} leaves no room for a distractor of"
+                f" {settings.dataset}. Set grid.lengths to at least"
+                f" {round(settings.reserve + fixed + typical)}."
             )
 
         self.random_cuts = self.cutter.table(random, self.largest)
-        self.random_cuts[:, tokens.spells_control(random)] = 0
+        self.random_cuts[:, tokens.unusable[random]] = 0
         self.filler_cuts = self.cutter.table(self.fillers, self.largest)
         # A slot may have only a size that both weak kinds can match.
         self.matchable = self.filler_cuts.any(axis=1) & (
@@ -136,7 +139,7 @@ class Planner:
 
     def _hard(self, hits: Ints, room: int) -> tuple[Ints, Ints, Ints]:
         """The best hits that fill `room`, in rank order, with their sizes and word counts."""
-        hits = hits[~self.tokens.spells_control(hits)]
+        hits = hits[~self.tokens.unusable[hits]]
         if len(hits) < self.slots:
             raise CannotFill("too few valid hits")
         # Most questions need few stand-ins, and the choice among a prefix is the choice among all.
@@ -180,8 +183,8 @@ class Planner:
 
     def plan(self, question: dict[str, Any]) -> dict[str, Any]:
         gold = np.array(question["gold"], np.int64)
-        if question["spells_control"] or self.tokens.spells_control(gold).any():
-            raise CannotFill("the question or its gold spells a control token")
+        if question["spells_control"] or self.tokens.unusable[gold].any():
+            raise CannotFill("a control token or merged words in the question or gold")
         frame = self.tokens.frames[question["question_id"]]
         gold_sizes = self.cutter.sizes(gold)
         room = self.budget - len(frame.head) - len(frame.tail) - int(gold_sizes.sum())
@@ -223,7 +226,7 @@ def build_layout(
     """Write the first questions that fill the length, and beside them why others did not."""
     planner = Planner(tokens, settings)
     flags = tokens.frame_table.select("question_id", "spells_control")
-    layouts = []
+    layouts: list[dict[str, Any]] = []
     replaced: Counter[str] = Counter()
     for question in questions.join(flags, on="question_id", maintain_order="left").iter_rows(
         named=True
@@ -241,10 +244,11 @@ def build_layout(
         len(layouts) < settings.questions and tokens.pool.summary["unread_questions"]
     ):
         raise FirstdropError(
-            f"{label}: {len(layouts)} of the {settings.questions} questions needed can fill "
-            f"{planner.slots} slots. Left out: {causes}. For too few hits or random passages, use a "
-            "shorter length or a larger corpus, or raise pools.depth (leak_filter.depth, if that is on) or pools.random_passages. "
-            "For long gold, use a longer length. To look further, raise pools.spare_questions."
+            f"{label}: {len(layouts)} of the {settings.questions} questions needed can fill"
+            f" {planner.slots} slots. Left out: {causes}. For too few hits or random passages, use"
+            " a shorter length or a larger corpus, or raise pools.depth (leak_filter.depth, if"
+            " that is on) or pools.random_passages. For long gold, use a longer length. To look"
+            " further, raise pools.spare_questions."
         )
     pl.DataFrame(layouts).write_parquet(file)
     summary = {"slots": planner.slots, "questions": len(layouts), "replaced": replaced}

@@ -72,30 +72,43 @@ def tokenize_pool(
 ) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     ids = [
-        pl.Series(chat.encode_continuations(batch["word"].to_list()), dtype=_IDS)
+        pl.Series("ids", chat.encode_continuations(batch["word"].to_list()), dtype=_IDS)
         for batch in pool.vocabulary.to_frame().iter_slices(50_000)
     ]
-    spells_control = pool.vocabulary.str.contains_any(chat.control_tokens)
-    pl.DataFrame({"ids": pl.concat(ids), "spells_control": spells_control}).write_parquet(
-        folder / "words.parquet"
-    )
+    pl.concat(ids).to_frame().write_parquet(folder / "words.parquet")
 
     # The last frame has no question, and gives the size of the prompt's fixed part.
-    questions = pl.concat(
-        [
-            pool.questions("question_id", "question"),
-            pl.DataFrame({"question_id": [""], "question": [""]}),
-        ]
-    )
+    blank = pl.DataFrame({"question_id": [""], "question": [""]})
+    questions = pl.concat([pool.questions(*blank.columns), blank])
     frames = pl.DataFrame(
         [_frame(chat, question, template, closed_book) for question in questions["question"]],
         schema_overrides=dict.fromkeys(("head", "tail", "closed_book"), _IDS),
     )
-    frames.with_columns(
-        questions["question_id"],
-        spells_control=questions["question"].str.contains_any(chat.control_tokens),
-    ).write_parquet(folder / "frames.parquet")
-    _check_against_whole_text(TokenizedPool(pool, folder), chat, questions["question_id"][0])
+    spells_control = questions["question"].str.contains_any(chat.control_tokens)
+    frames.with_columns(questions["question_id"], spells_control=spells_control).write_parquet(
+        folder / "frames.parquet"
+    )
+
+    tokens = TokenizedPool(pool, folder)
+    pl.DataFrame({"unusable": _find_unusable(tokens, chat)}).write_parquet(
+        folder / "passages.parquet"
+    )
+    _check_against_whole_text(tokens, chat, questions["question_id"][0])
+
+
+def _find_unusable(tokens: "TokenizedPool", chat: ChatTokenizer) -> NDArray[np.bool_]:
+    """Passages that spell a control token, or whose words this tokenizer does not keep apart."""
+    words, vocabulary = tokens.pool.words, tokens.pool.vocabulary
+
+    def holding(is_such: pl.Series) -> NDArray[np.bool_]:
+        return np.logical_or.reduceat(is_such.to_numpy()[words.values], words.starts)
+
+    unusable = holding(vocabulary.str.contains_any(chat.control_tokens))
+    # Only a space is sure to part tokens. Some tokenizers merge across CJK punctuation.
+    for row in np.flatnonzero(holding(~vocabulary.str.starts_with(" ")))[:, None]:
+        whole = chat.encode_continuations([tokens.pool.text(row, words.sizes[row])])[0]
+        unusable[row] |= not np.array_equal(whole, tokens.word_ids.take(words.take(row)))
+    return unusable
 
 
 def _check_against_whole_text(
@@ -103,12 +116,14 @@ def _check_against_whole_text(
 ) -> None:
     sizes = tokens.pool.words.sizes
     rows = np.linspace(0, len(sizes) - 1, CHECKED_PASSAGES).astype(np.int64)
-    rows = rows[~tokens.spells_control(rows)]
+    rows = rows[~tokens.unusable[rows]]
     whole = chat.encode([chat.render(tokens.message(question_id, rows, sizes[rows]))])[0]
-    if not np.array_equal(whole, tokens.ids(question_id, rows, sizes[rows])):
+    if len(rows) < CHECKED_PASSAGES / 2 or not np.array_equal(
+        whole, tokens.ids(question_id, rows, sizes[rows])
+    ):
         raise FirstdropError(
-            f"The tokenizer of {chat.name} merges tokens across the starts of words, or its template "
-            "rewrites the message, so prompts of an exact length cannot be built for it."
+            f"The tokenizer of {chat.name} merges tokens across the starts of words, or its"
+            " template rewrites the message, so prompts of an exact length cannot be built for it."
         )
 
 
@@ -122,16 +137,12 @@ class TokenizedPool:
         return cls(Pool.of(dataset), RESULTS / "tokens" / model / dataset)
 
     @cached_property
-    def _words(self) -> pl.DataFrame:
-        return pl.read_parquet(self.folder / "words.parquet")
-
-    @cached_property
     def word_ids(self) -> Ragged:
-        return Ragged.of(self._words["ids"])
+        return Ragged.of(pl.read_parquet(self.folder / "words.parquet")["ids"])
 
     @cached_property
-    def _is_control(self) -> NDArray[np.bool_]:
-        return self._words["spells_control"].to_numpy()
+    def unusable(self) -> NDArray[np.bool_]:
+        return pl.read_parquet(self.folder / "passages.parquet")["unusable"].to_numpy()
 
     @cached_property
     def frame_table(self) -> pl.DataFrame:
@@ -143,14 +154,6 @@ class TokenizedPool:
             id: Frame(*(np.array(v, np.int32) if isinstance(v, list) else v for v in values))  # type: ignore[arg-type]
             for id, *values in self.frame_table.select("question_id", *Frame._fields).iter_rows()
         }
-
-    def spells_control(self, rows: Ints) -> NDArray[np.bool_]:
-        if not self._is_control.any() or not len(rows):
-            return np.zeros(len(rows), np.bool_)
-        sizes = self.pool.words.sizes[rows]
-        return np.logical_or.reduceat(
-            self._is_control[self.pool.words.take(rows)], np.cumsum(sizes) - sizes
-        )
 
     def ids(self, question_id: str, rows: Ints, word_counts: Ints) -> Tokens:
         frame = self.frames[question_id]

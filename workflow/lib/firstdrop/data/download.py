@@ -50,7 +50,8 @@ def download_file(url: str, sha256: str, target: Path, pause: float = 2) -> None
             furthest = max(furthest, size)
             if failures == FRUITLESS_ATTEMPTS:
                 raise FirstdropError(
-                    f"Could not fetch {url}: {error}. The next run goes on from byte {size:,}. {LOCAL_COPY}"
+                    f"Could not fetch {url}: {error}. The next run goes on from byte {size:,}."
+                    f" {LOCAL_COPY}"
                 ) from None
             log.info("The download broke off at byte %s. Resuming.", f"{size:,}")
             time.sleep(pause * failures)

@@ -26,7 +26,7 @@ CORPUS_COLUMNS = {
 
 class Fields:
     def __init__(self, source: Source, usual: Mapping[str, tuple[str, ...]]) -> None:
-        self.chosen = {
+        self.chosen: dict[str, str] = {
             role: column_name(name) for role, name in source.columns.items() if role in usual
         }
         self.names = {**usual, **{role: (name,) for role, name in self.chosen.items()}}

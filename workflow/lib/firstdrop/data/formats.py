@@ -136,9 +136,9 @@ def _drafts(row: Row, fields: Fields) -> Iterator[Draft]:
     if isinstance(row.get("output"), list) or set(row) <= {"id", "input", "meta"}:
         _kilt(row, draft)
     elif "supporting_facts" in row:
-        titles = {title for title, _ in _pairs(row["supporting_facts"], "title", "sent_id")}
-        draft.gold = [p for p in paragraphs_in(row) or [] if p.title in titles]
-        if len({paragraph.title for paragraph in draft.gold}) < len(titles):
+        wanted = {title for title, _ in _pairs(row["supporting_facts"], "title", "sent_id")}
+        draft.gold = [p for p in paragraphs_in(row) or [] if p.title in wanted]
+        if len({paragraph.title for paragraph in draft.gold}) < len(wanted):
             draft.gold = []
     elif "positive_ctxs" in row:  # DPR lists its best positive first.
         draft.gold = [_paragraph(item) for item in row["positive_ctxs"][:1]]

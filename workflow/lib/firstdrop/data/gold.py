@@ -13,7 +13,7 @@ from firstdrop.text import words_of
 Page = tuple[str, list[str]]
 
 
-class LeftOut(Exception):  # noqa: N818
+class LeftOut(Exception):
     """A published question that cannot be used. The message is the cause that is counted."""
 
 

@@ -116,7 +116,7 @@ class Reader:
 
     def _text(self, file: IO[bytes]) -> io.TextIOWrapper:
         # Bad bytes are let through, to be reported with the row that they are in.
-        return io.TextIOWrapper(file, self.encoding, errors="surrogateescape", newline="")  # type: ignore[type-var]
+        return io.TextIOWrapper(file, self.encoding, errors="surrogateescape", newline="")
 
     def _checked(self, text: str) -> int:
         """The size of `text` in bytes, if it was decoded whole."""
@@ -180,7 +180,7 @@ class Reader:
         if isinstance(rows, dict):
             wrapped = [value for name, value in _named(rows).items() if name in _WRAPPERS]
             rows = wrapped[0] if wrapped and isinstance(wrapped[0], list) else [rows]
-        for self.row, row in enumerate(rows if isinstance(rows, list) else [rows], 1):  # noqa: B020
+        for self.row, row in enumerate(rows if isinstance(rows, list) else [rows], 1):
             yield row
 
     def _find_header(self, lines: list[str]) -> tuple[int, str]:

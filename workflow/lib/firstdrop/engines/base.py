@@ -51,8 +51,8 @@ class Checkpoint(NamedTuple):
         )
         if not isinstance(file, str):
             raise FirstdropError(
-                f"{self.repository} is not in this machine's Hugging Face cache. Point HF_HOME to a "
-                "folder that all nodes share, and rerun with --forcerun resolve_model."
+                f"{self.repository} is not in this machine's Hugging Face cache. Point HF_HOME to a"
+                " folder that all nodes share, and rerun with --forcerun resolve_model."
             )
         return str(Path(file).parent)
 
@@ -76,8 +76,8 @@ class Setup:
         limit = setup.overrides.get("max_position_embeddings", self.checkpoint.positions)
         if limit and setup.total_tokens > limit:
             raise FirstdropError(
-                f"{self.name} reads {limit} tokens by its own config, and {setup.total_tokens} were "
-                f"asked for. Shorten grid.lengths, or extend it with models.{self.name}.rope."
+                f"{self.name} reads {limit} tokens by its own config, and {setup.total_tokens} were"
+                f" asked for. Shorten grid.lengths, or extend it with models.{self.name}.rope."
             )
         if temperature != 1 and self.model.engine == "openai":
             raise FirstdropError(

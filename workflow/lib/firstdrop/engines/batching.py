@@ -61,14 +61,13 @@ def _causal_attention(query: Tensor, keys: Tensor, values: Tensor, scale: float)
     # A mask would make the CPU compute all that it hides. So the prefix and the new tokens are
     # attended to apart, and weighed by their softmax denominators.
     attend = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
-    output: Tensor
     output, own = attend(
         query, keys[:, :, start:], values[:, :, start:], is_causal=True, scale=scale
     )
     if start:
         on_prefix, other = attend(query, keys[:, :, :start], values[:, :, :start], scale=scale)
         output = output.lerp_(on_prefix, (other - own).sigmoid()[..., None].to(output.dtype))
-    return output
+    return torch.as_tensor(output)
 
 
 def _attend(
@@ -83,9 +82,12 @@ def _attend(
         values[row, :, memory.start : end] = value
         if module.layer_idx == memory.depth - 1:
             raise _KeysStored
-        return _causal_attention(
-            query, keys[row, :, :end], values[row, :, :end], scaling
-        ).transpose(1, 2), None
+        return (
+            _causal_attention(query, keys[row, :, :end], values[row, :, :end], scaling).transpose(
+                1, 2
+            ),
+            None,
+        )
     live, positions = torch.arange(rows, device=key.device), memory.positions.to(key.device)
     keys[live, :, positions] = key[:, :, 0]
     values[live, :, positions] = value[:, :, 0]

@@ -39,7 +39,8 @@ class ChatTokenizer:
         self.tokenizer: Any = AutoTokenizer.from_pretrained(setup.checkpoint.folder())
         if not self.tokenizer.chat_template or not self.tokenizer.is_fast:
             raise FirstdropError(
-                f"{self.name} has no chat template or no fast tokenizer. Use an instruction-tuned model."
+                f"{self.name} has no chat template or no fast tokenizer. Use an instruction-tuned"
+                " model."
             )
         self.backend = self.tokenizer.backend_tokenizer
         self.backend.no_truncation()
@@ -68,7 +69,8 @@ class ChatTokenizer:
         pieces = self.render(_MARK).split(_MARK)
         if len(pieces) != 2:
             raise FirstdropError(
-                f"The chat template of {self.name} does not show the user's message once, unchanged."
+                f"The chat template of {self.name} does not show the user's message once,"
+                " unchanged."
             )
         return pieces[0], pieces[1]
 

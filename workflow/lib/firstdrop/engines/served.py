@@ -61,7 +61,10 @@ class ServedEngine:
         elif isinstance(error, openai.NotFoundError):
             cause = f"does not know the model {self.model.id}, or base_url is wrong"
         elif isinstance(error, openai.APITimeoutError):
-            cause = f"gave no answer in {self.model.timeout_seconds:g} s (timeout_seconds), however often asked"
+            cause = (
+                f"gave no answer in {self.model.timeout_seconds:g} s (timeout_seconds), however"
+                " often asked"
+            )
         elif isinstance(error, openai.APIConnectionError):
             cause = "could not be reached"
         else:
@@ -119,8 +122,9 @@ class ServedEngine:
             self.ratios.append(theirs / ours)
         if is_cut:
             raise FirstdropError(
-                f"{self.setup.name} counted {theirs} tokens in a prompt of {ours}. The server truncates "
-                "prompts, or the tokenizer is not its own. Raise its context size, or shorten grid.lengths."
+                f"{self.setup.name} counted {theirs} tokens in a prompt of {ours}. The server"
+                " truncates prompts, or the tokenizer is not its own. Raise its context size, or"
+                " shorten grid.lengths."
             )
         return theirs
 

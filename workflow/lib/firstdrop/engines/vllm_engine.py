@@ -19,7 +19,7 @@ SECONDS_BETWEEN_SAVES = 2
 
 def engine_arguments(setup: Setup) -> dict[str, Any]:
     model = setup.model
-    arguments = {
+    arguments: dict[str, Any] = {
         "model": setup.checkpoint.folder(),
         "dtype": model.precision,
         "quantization": model.quantization,
@@ -56,8 +56,8 @@ class VllmEngine:
             self.llm = vllm.LLM(**engine_arguments(setup))
         except (ValueError, RuntimeError) as error:
             raise FirstdropError(
-                f"vLLM could not start {setup.name} for {setup.total_tokens} tokens: {error} Its own "
-                f"messages are above. If memory ran out, raise models.{setup.name}.gpus."
+                f"vLLM could not start {setup.name} for {setup.total_tokens} tokens: {error} Its"
+                f" own messages are above. If memory ran out, raise models.{setup.name}.gpus."
             ) from None
         self.sampling = vllm.SamplingParams(
             temperature=0,

@@ -57,14 +57,17 @@ def _draw_judged(
             curves.draw_filtering(accuracy_table(rows), files)
         case "fitted":
             _, fitted = fit_tables(rows, Analysis(**settings["analysis"]))
-            band = "95% bootstrap bands: the fitted shape, or interpolation where that is rejected or untestable"
+            band = (
+                "95% bootstrap bands: the fitted shape, or interpolation where that is rejected or"
+                " untestable"
+            )
             curves.draw_fitted(accuracy_table(rows), fitted, files, band)
 
 
 def draw_figure(settings: Mapping[str, Any], inputs: Sequence[str], files: Sequence[str]) -> None:
     name = settings["figure"]
     if name in THEORY:
-        THEORY[name](files)  # type: ignore[operator]
+        THEORY[name](files)
     elif not inputs:
         raise FirstdropError(
             f"{name} needs a model on the transformers or vllm engine. The grid's are all served."

@@ -96,7 +96,10 @@ def _draw(
                 .sort("actual_proportion")
             )
             draw(axes, panel)
-            title = "{model}, {length_label} tokens\n{dataset_label}, {mix} mix, {head_score} head score"
+            title = (
+                "{model}, {length_label} tokens\n{dataset_label}, {mix} mix, {head_score} head"
+                " score"
+            )
             style.set_title(axes, title.format(**panel.row(0, named=True)), 52)
             axes.set_xlabel(style.HARD_AXIS)
     style.add_legend(figure)

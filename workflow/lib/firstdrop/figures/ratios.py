@@ -48,10 +48,17 @@ def draw_drop_ratios(table: pl.DataFrame, files: Sequence[str], source: str = ""
             values[place], texts[place] = _cell(row)
         axes.set_facecolor("0.88")
         sns.heatmap(
-            values, ax=axes, cmap=PALETTE, norm=SCALE, vmin=SCALE.vmin, vmax=SCALE.vmax, cbar=False, linewidths=0.5,
+            values,
+            ax=axes,
+            cmap=PALETTE,
+            norm=SCALE,
+            vmin=SCALE.vmin,
+            vmax=SCALE.vmax,
+            cbar=False,
+            linewidths=0.5,
             xticklabels=style.values_of(own.sort("length"), "length_label"),
             yticklabels=rows if at % across == 0 else False,
-        )  # fmt: skip
+        )
         for (y, x), text in texts.items():
             is_dark = values[y, x] > 0.55 or values[y, x] < -0.3
             axes.text(
@@ -79,11 +86,12 @@ def draw_drop_ratios(table: pl.DataFrame, files: Sequence[str], source: str = ""
     explanation = "The share of the whole loss that the first 10% of hard distractors causes"
     if "low" in table.columns:
         explanation += (
-            ", with its 95% interval. Grey with ? is undetermined: the whole loss cannot be told from zero, "
-            "or the grid lacks 0, 10 or 100%"
+            ", with its 95% interval. Grey with ? is undetermined: the whole loss cannot be told"
+            " from zero, or the grid lacks 0, 10 or 100%"
         )
     style.save(
         figure,
         files,
-        f"{source} {explanation}. Judge: {table['judge'][0]}; {describe_n(table)} questions a curve.".strip(),
+        f"{source} {explanation}. Judge: {table['judge'][0]}; {describe_n(table)} questions a"
+        " curve.".strip(),
     )

@@ -16,7 +16,7 @@ from firstdrop.analysis.accuracy import dataset_label, length_label
 BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, PINK, GREY, _, SKY = sns.color_palette("colorblind")
 COLOURS = (BLUE, ORANGE, GREEN, PURPLE, RED, SKY, BROWN, GREY, PINK)
 MARKERS = "os^DvPX*<"
-KIND_COLOURS = {"gold": ORANGE, "hard": RED, "weak": BLUE}
+KIND_COLOURS = {"gold": GREEN, "hard": RED, "weak": BLUE}
 HARD_AXIS = "Hard distractors (%)"
 
 sns.set_theme(

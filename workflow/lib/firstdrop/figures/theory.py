@@ -66,8 +66,8 @@ def draw_factors(files: Sequence[str]) -> None:
     """Figure 4."""
     figure, (grid,) = style.panels(1, 2, (3.8, 2.8))
     cases = {
-        "(a) A fixed gap of 4: one shape, three heights": [(weak, weak - 4) for weak in (5, 6, 7)],
-        "(b) A fixed hard margin: a wider gap bends more": [(weak, 2) for weak in (4, 6, 8)],
+        "(a) A fixed gap: one shape, three heights": [(weak, weak - 4) for weak in (5, 6, 7)],
+        "(b) A fixed Δh: a wider gap bends more": [(weak, 2) for weak in (4, 6, 8)],
     }
     for axes, (title, margins) in zip(grid, cases.items(), strict=True):
         for (weak, hard), colour, dashes in zip(
@@ -84,7 +84,8 @@ def draw_factors(files: Sequence[str]) -> None:
     style.save(
         figure,
         files,
-        "Computed from Remark 4.3 for 10,000 distractor tokens; not a measurement. On a log scale, one shape gives parallel curves.",
+        "Computed from Remark 4.3 for 10,000 distractor tokens; not a measurement. On a log scale,"
+        " one shape gives parallel curves.",
     )
 
 

@@ -52,8 +52,10 @@ def write_audit(
     }
     lines = [
         f"# Pool audit: {markdown(label)}\n",
-        f"{read['usable']} questions are usable, and the first {len(questions)} have pools. "
-        f"{questions['answer_in_question'].sum()} of those have an answer in their own text.\n",
+        (
+            f"{read['usable']} questions are usable, and the first {len(questions)} have pools. "
+            f"{questions['answer_in_question'].sum()} of those have an answer in their own text.\n"
+        ),
         "## Questions left out\n",
         _counts("Cause", read["left_out"] | pool.summary["left_out"]),
         "## Valid hits for each question\n",

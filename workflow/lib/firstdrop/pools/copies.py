@@ -52,13 +52,13 @@ class RunIndex:
         owners = (tagged & _OWNER).view(np.int64)
         return cls(tagged & ~_OWNER, owners, np.bincount(owners, minlength=len(rows)))
 
-    def _close(self, other: Self, mine: Ints, theirs: Ints) -> NDArray[np.int64]:
+    def _close(self, other: Self, mine: Ints, theirs: Ints) -> Ints:
         pairs, shared = np.unique(mine * len(other.sizes) + theirs, return_counts=True)
         mine, theirs = np.divmod(pairs, max(len(other.sizes), 1))
         close = 2 * shared >= np.minimum(self.sizes[mine], other.sizes[theirs])
         return np.column_stack([mine, theirs])[close]
 
-    def copies_in(self, other: Self) -> NDArray[np.int64]:
+    def copies_in(self, other: Self) -> Ints:
         """Each (passage here, passage there) that are near-copies."""
         if not len(other.hashes):
             return np.empty((0, 2), np.int64)

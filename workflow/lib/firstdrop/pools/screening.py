@@ -1,7 +1,6 @@
 """Check each question's hits, and the corpus's random sample, against that question."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -41,7 +40,7 @@ class Analysed:
         return RunIndex.of(self.runs, np.arange(len(self.passages)) if rows is None else rows)
 
 
-def _holding(lines: pl.Series, forms: Sequence[str]) -> NDArray[np.bool_]:
+def _holding(lines: pl.Series, forms: list[str]) -> NDArray[np.bool_]:
     return lines.str.contains_any(forms).to_numpy() if forms else np.zeros(len(lines), np.bool_)
 
 
@@ -53,7 +52,7 @@ class Screened:
     gold_size: float
     hits: pl.DataFrame
     banned_random: list[int]
-    clashes: NDArray[np.int64]  # (place among the hits, random passage) that are near-copies
+    clashes: Ints  # (place among the hits, random passage) that are near-copies
     removed: Counter[str] = field(default_factory=Counter)
 
 

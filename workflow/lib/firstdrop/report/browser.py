@@ -86,9 +86,11 @@ def browser_groups(sweep: pl.DataFrame, trace_files: Sequence[str]) -> list[dict
             groups.append(
                 {
                     "label": f"{first['model']}, {dataset_label(first)}, {length_label(first)} tokens",
-                    "data": base64.b64encode(
-                        gzip.compress(json.dumps(data).encode(), 6, mtime=0)
-                    ).decode(),
+                    "data": (
+                        base64.b64encode(
+                            gzip.compress(json.dumps(data).encode(), 6, mtime=0)
+                        ).decode()
+                    ),
                 }
             )
     return groups

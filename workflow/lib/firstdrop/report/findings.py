@@ -33,20 +33,29 @@ def _drop(fit: Row) -> list[str]:
     drop = _with_range(fit, "total_drop", ".0f", " points", 100)
     if fit["total_drop_low"] > 0:
         return [
-            f"Going from no hard distractors to all costs {drop} of accuracy, on {fit['n']} questions."
+            f"Going from no hard distractors to all costs {drop} of accuracy, on {fit['n']}"
+            " questions."
         ]
     if fit["total_drop_high"] < 0:
         return [
-            f"Accuracy is higher with all hard distractors than with none: the drop is {drop}, on {fit['n']} questions."
+            f"Accuracy is higher with all hard distractors than with none: the drop is {drop}, on"
+            f" {fit['n']} questions."
         ]
     worth = 100 * DROP_WORTH_SEEING
     if fit["total_drop_high"] < DROP_WORTH_SEEING:
         return [
-            f"Hard distractors cost under {worth:.0f} points here: the drop is {drop}, on {fit['n']} questions."
+            f"Hard distractors cost under {worth:.0f} points here: the drop is {drop}, on"
+            f" {fit['n']} questions."
         ]
     return [
-        f"This study is too small to tell whether hard distractors hurt: the drop is {drop}, on {fit['n']} questions.",
-        f"It would take about {fit['questions_needed']} questions to show a true drop of {worth:.0f} points four times in five.",
+        (
+            f"This study is too small to tell whether hard distractors hurt: the drop is {drop}, on"
+            f" {fit['n']} questions."
+        ),
+        (
+            f"It would take about {fit['questions_needed']} questions to show a true drop of"
+            f" {worth:.0f} points four times in five."
+        ),
     ]
 
 
@@ -72,18 +81,31 @@ def _tolerance(fit: Row) -> list[str]:
         differs = "differs" if fit["line_p"] < LEVEL else "does not clearly differ"
         basis = f"The fitted curve {differs} from a straight line (p = {fit['line_p']:.3f})."
     elif fit["shape_p"] is None:
-        basis = "There are too few cells to test the fitted shape, so what follows interpolates the measured ones."
+        basis = (
+            "There are too few cells to test the fitted shape, so what follows interpolates the"
+            " measured ones."
+        )
     else:
-        basis = f"The data reject the fitted shape (p = {fit['shape_p']:.3f}), so what follows interpolates the measured cells."
+        basis = (
+            f"The data reject the fitted shape (p = {fit['shape_p']:.3f}), so what follows"
+            " interpolates the measured cells."
+        )
     sentences = [
         basis,
-        f"Half of the damage is done by {_with_range(fit, 'half_damage', '.1f', '%')} hard distractors.",
-        f"For a loss of at most {fit['tolerance_points']:g} points you can afford {_with_range(fit, 'tolerance', '.1f', '%')}, "
-        f"which is {_with_range(fit, 'tolerance_count', '.0f')} of {fit['slots']} passages.",
+        (
+            f"Half of the damage is done by {_with_range(fit, 'half_damage', '.1f', '%')} hard"
+            " distractors."
+        ),
+        (
+            f"For a loss of at most {fit['tolerance_points']:g} points you can afford"
+            f" {_with_range(fit, 'tolerance', '.1f', '%')}, which is"
+            f" {_with_range(fit, 'tolerance_count', '.0f')} of {fit['slots']} passages."
+        ),
     ]
     if min(fit["tolerance"], fit["half_damage"]) < fit["first_measured"]:
         sentences.append(
-            f"Nothing was measured between 0% and {fit['first_measured']:.3g}%, so shares in that range are estimates."
+            f"Nothing was measured between 0% and {fit['first_measured']:.3g}%, so shares in that"
+            " range are estimates."
         )
     return sentences
 
@@ -103,7 +125,8 @@ def _curve_findings(tables: Mapping[str, pl.DataFrame]) -> list[Finding]:
     ):
         condition = "no passages" if row["control"] == "closed-book" else "the gold alone"
         controls[row["model"], row["dataset"], row["length"]].append(
-            f"With {condition}, accuracy is {row['accuracy']:.0%} ({row['low']:.0%} to {row['high']:.0%})."
+            f"With {condition}, accuracy is {row['accuracy']:.0%} ({row['low']:.0%} to"
+            f" {row['high']:.0%})."
         )
     findings = []
     longest = tables["tolerance"]["length"].max()
@@ -113,8 +136,8 @@ def _curve_findings(tables: Mapping[str, pl.DataFrame]) -> list[Finding]:
             sentences += [_first_drop(ratios[key]), *_tolerance(fit)]
         if (traced := errors.get(key)) and traced["errors"] and traced["chance_share"] is not None:
             sentences.append(
-                f"At 100%, {traced['traced']} of {traced['errors']} wrong replies repeat words of a hard passage; "
-                f"{traced['chance_share']:.0%} would by chance."
+                f"At 100%, {traced['traced']} of {traced['errors']} wrong replies repeat words of a"
+                f" hard passage; {traced['chance_share']:.0%} would by chance."
             )
         sentences += controls[fit["model"], fit["dataset"], fit["length"]]
         findings.append(
@@ -144,8 +167,10 @@ def _model_findings(comparison: pl.DataFrame) -> list[Finding]:
             )
             verdict = f"{ahead} is ahead" if ahead else "neither is clearly ahead"
             sentences.append(
-                f"On {dataset_label(row)} at {length_label(row)} tokens and {row['proportion']:g}% hard ({row['mix']} mix), {verdict}: "
-                f"the difference is {_with_range(row, 'difference', '+.0f', ' points', 100)} on {row['n']} shared questions."
+                f"On {dataset_label(row)} at {length_label(row)} tokens and {row['proportion']:g}%"
+                f" hard ({row['mix']} mix), {verdict}: the difference is"
+                f" {_with_range(row, 'difference', '+.0f', ' points', 100)} on {row['n']} shared"
+                " questions."
             )
         findings.append(Finding(f"{model} against {other}", sentences))
     return findings
