@@ -25,9 +25,9 @@ PROTOCOL_PROMPTS = PROTOCOL_QUESTIONS * len(CONDITIONS)
 
 
 def true_curves(shape: str) -> list[Floats]:
-    """For each of the paper's models and data sets at 128K, the accuracy in each condition."""
+    """For each of the paper's models and data sets at one length, the accuracy in each condition."""
     published = published_accuracy(ROOT / "resources/published_accuracy.csv").filter(
-        pl.col("length") == 131072
+        pl.col("length") == options.length
     )
     truths = []
     for pair in published.sort("mix", "proportion", maintain_order=True).partition_by(
@@ -110,6 +110,7 @@ parser.add_argument(
     default=["fitted:0.25", "monotone:0.3", "line:0.4", "cliff:0.6"],
     help="SHAPE:CEILING",
 )
+parser.add_argument("--length", type=int, default=131072, help="of the published curves")
 parser.add_argument("--studies", type=int, default=1000)
 parser.add_argument("--fit-grid", action=argparse.BooleanOptionalAction, default=True)
 options = parser.parse_args()

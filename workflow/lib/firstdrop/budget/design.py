@@ -1,7 +1,7 @@
 """Choose each round's prompts from the answers so far.
 
-Up to half of the ceiling asks the same questions at 0, 10 and 100%, which measures the drop ratio. As
-many prompts again ask new questions once each, wherever the curve is least certain.
+Two thirds of the prompts ask the same questions at 0, 10 and 100%, which measures the drop ratio.
+The rest ask new questions once each, wherever the curve is least certain.
 """
 
 import math
@@ -16,6 +16,7 @@ from firstdrop.config.cells import BUDGET_ROUNDS
 from firstdrop.config.schema import Budget
 
 PILOT_QUESTIONS = 100
+PAIRED_SHARE = 2 / 3
 STEP = 5
 
 Mask = NDArray[np.bool_]
@@ -92,23 +93,19 @@ def next_prompts(
     """[condition, question]: what round `step` should run, beyond what was `asked` before."""
     planned = asked.copy()
     mixes = range(conditions.mixes)
+    paired_ceiling = int(PAIRED_SHARE * settings.max_prompts)
     if step == 0:
         _extend_core(
-            conditions, planned, dict.fromkeys(mixes, PILOT_QUESTIONS), settings.max_prompts // 2
+            conditions, planned, dict.fromkeys(mixes, PILOT_QUESTIONS), paired_ceiling
         )
         return planned
     curves = {mix: standing(conditions, outcomes, mix, settings) for mix in mixes}
     live = [mix for mix, curve in curves.items() if not curve.is_small]
     wanted = {mix: _questions_wanted(curves[mix], settings) for mix in live}
-    _extend_core(conditions, planned, wanted, settings.max_prompts // 2 - int(asked.sum()))
+    _extend_core(conditions, planned, wanted, paired_ceiling - int(asked.sum()))
     if step == BUDGET_ROUNDS - 1 and live and not np.isnan(outcomes).all():
         spent = int(planned.sum())
         unfinished = any(wanted[mix] > planned[conditions.core(mix)[0]].sum() for mix in live)
-        _spread(
-            conditions,
-            outcomes,
-            planned,
-            live,
-            settings.max_prompts - spent if unfinished else spent,
-        )
+        total = settings.max_prompts if unfinished else int(spent / PAIRED_SHARE)
+        _spread(conditions, outcomes, planned, live, total - spent)
     return planned & ~asked

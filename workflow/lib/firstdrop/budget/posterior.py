@@ -15,9 +15,11 @@ from numpy.typing import NDArray
 from firstdrop.analysis.statistics import Floats
 from firstdrop.analysis.theory import remaining_share
 
-# The prior is broad, and none of it is learnt from data: log(1 + k) is uniform from a late fall to
-# one within the first 0.1%, and departures are negligible, like sampling noise, or large.
-BENDS = np.expm1(np.arange(-2, 12) * 0.6)
+# The prior is broad, and none of it is learnt from data. The drop ratio is uniform, except that a
+# straight line, the hypothesis that the paper argues against, counts twice. Departures from the
+# shape are negligible, like sampling noise, or large.
+RATIOS = np.r_[0.1, np.arange(0.02, 1, 0.08)]
+BENDS = 10 * (0.9 / (1 - RATIOS) - 1)
 DEPARTURES = (0.005, 0.02, 0.08)
 SMOOTHNESS = 0.25  # on the scale of the square root of the share
 LEVEL_SD = 0.5
