@@ -53,7 +53,9 @@ def ratio_of(accuracy: Floats, mix: int) -> float:
 
 
 def simulate(shape: str, ceiling: float, studies: int, fit_grid: bool) -> str:
-    settings = config_with({"budget": {"max_prompts": int(ceiling * PROTOCOL_PROMPTS)}}).budget
+    # The precision is out of reach, so that the ceiling is what limits a study.
+    budget = {"max_prompts": int(ceiling * PROTOCOL_PROMPTS), "precision": 0.05}
+    settings = config_with({"budget": budget}).budget
     chance, truths = np.random.default_rng(0), true_curves(shape)
     curve_errors: dict[str, list[Floats]] = {}
     ratio_errors: dict[str, list[float]] = {}

@@ -38,7 +38,7 @@ def _spans(tokens: TokenizedPool, row: dict[str, Any]) -> Spans:
 
 
 def _run(setup: Setup, shelf: Shelf, missing: dict[str, tuple[Prompt, Spans]], label: str) -> None:
-    claim_gpus(1 if setup.model.gpus is None else setup.model.gpus)
+    claim_gpus(setup.model.gpus)
     from firstdrop.attention.probe import probe
     from firstdrop.engines.torch_model import is_out_of_memory, load_model, out_of_memory
 

@@ -95,9 +95,7 @@ def next_prompts(
     mixes = range(conditions.mixes)
     paired_ceiling = int(PAIRED_SHARE * settings.max_prompts)
     if step == 0:
-        _extend_core(
-            conditions, planned, dict.fromkeys(mixes, PILOT_QUESTIONS), paired_ceiling
-        )
+        _extend_core(conditions, planned, dict.fromkeys(mixes, PILOT_QUESTIONS), paired_ceiling)
         return planned
     curves = {mix: standing(conditions, outcomes, mix, settings) for mix in mixes}
     live = [mix for mix, curve in curves.items() if not curve.is_small]

@@ -1,6 +1,6 @@
 """Estimate a pair of curves from whichever prompts were run.
 
-Each curve is the lemma's shape plus a smooth departure from it, and the two meet at 100%. Results are
+Each curve is the lemma's shape plus a departure from it, and the two meet at 100%. Results are
 averaged over the bend and over the size of the departure, weighted by how well each explains the data.
 """
 
@@ -21,7 +21,6 @@ from firstdrop.analysis.theory import remaining_share
 RATIOS = np.r_[0.1, np.arange(0.02, 1, 0.08)]
 BENDS = 10 * (0.9 / (1 - RATIOS) - 1)
 DEPARTURES = (0.005, 0.02, 0.08)
-SMOOTHNESS = 0.25  # on the scale of the square root of the share
 LEVEL_SD = 0.5
 # A cell's variance is steadied by this many questions' worth of the overall accuracy.
 STEADYING = 20
@@ -50,9 +49,10 @@ class Conditions:
     def priors(self) -> Floats:
         """[hypothesis, condition, condition]: the covariance of accuracies about one half."""
         shares = np.array(self.levels)
-        smooth = np.exp(-0.5 * (np.subtract.outer(shares**0.5, shares**0.5) / SMOOTHNESS) ** 2)
-        ends = smooth[:, [0, -1]]
-        pinned = smooth - ends @ np.linalg.solve(ends[[0, -1]], ends.T)
+        # A Brownian bridge, with a variance of 1 at its widest. It is rough enough to follow a step,
+        # and runs on the square root of the share, since curves move fastest near zero.
+        place = shares**0.5
+        pinned = 4 * (np.minimum.outer(place, place) - np.outer(place, place))
         priors = []
         for departure, *bends in product(DEPARTURES, *[BENDS] * self.mixes):
             prior = np.full((len(self), len(self)), LEVEL_SD**2)

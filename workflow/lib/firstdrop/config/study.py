@@ -194,15 +194,16 @@ class Study:
         return own.get(figure, {})
 
     def run_first(self, pack: Pack) -> list[str]:
-        """The sweep's cells that hold this pack's prompts: temperature 1 is the sweep itself."""
+        """Other cells with this pack's prompts: the sweep's at temperature 1, and shorter controls."""
         grid = self.config.grid
-        return [
-            replace(cell, experiment="sweep").path("generations")
-            for cell in pack.cells
-            if (cell.experiment, cell.temperature) == ("temperature", 1)
-            and cell.arm in grid.mixes
-            and cell.level in grid.proportions
-        ]
+        earlier = []
+        for cell in pack.cells:
+            in_grid = cell.arm in grid.mixes and cell.level in grid.proportions
+            if (cell.experiment, cell.temperature) == ("temperature", 1) and in_grid:
+                earlier.append(replace(cell, experiment="sweep"))
+            elif cell.experiment == "controls" and cell.length != grid.lengths[0]:
+                earlier.append(replace(cell, length=grid.lengths[0]))
+        return [cell.path("generations") for cell in earlier]
 
     @property
     def all_places(self) -> list[tuple[str, str, int]]:

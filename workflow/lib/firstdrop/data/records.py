@@ -9,6 +9,7 @@ import re
 import zlib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
@@ -26,6 +27,7 @@ class RowError(FirstdropError):
     """A fault in one row. Whoever knows the file and the row adds them."""
 
 
+@lru_cache(maxsize=1024)
 def column_name(name: str) -> str:
     return re.sub(r"[\s-]+", "_", name.strip().casefold())
 

@@ -17,7 +17,7 @@ def open_engine(setup: Setup) -> Engine:
         from firstdrop.engines.served import ServedEngine
 
         return ServedEngine(setup)
-    claim_gpus(1 if setup.model.gpus is None else setup.model.gpus)
+    claim_gpus(setup.model.gpus)
     if setup.model.engine == "vllm":
         from firstdrop.engines.vllm_engine import VllmEngine
 

@@ -19,7 +19,8 @@ def usable_cores() -> int:
 
 def visible_gpus() -> list[str]:
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if listed is None and shutil.which("nvidia-smi"):
+    # A Slurm job that asked for no GPU may still see those of other jobs.
+    if listed is None and "SLURM_JOB_ID" not in os.environ and shutil.which("nvidia-smi"):
         query = ["nvidia-smi", "--query-gpu=index", "--format=csv,noheader"]
         result = subprocess.run(query, capture_output=True, text=True, check=False)
         listed = "" if result.returncode else ",".join(result.stdout.split())
@@ -42,13 +43,18 @@ def _try_lease(gpu: str) -> IO[str] | None:
     return lock
 
 
-def claim_gpus(count: int) -> None:
-    """Hide all GPUs but `count` that no other job holds. Call this before CUDA starts.
+def claim_gpus(count: int | None) -> None:
+    """Hide all GPUs but `count` that no other job holds. None means one. Call this before CUDA starts.
 
-    Snakemake counts GPUs but does not say which are a job's. Slurm does, and leaves no choice here.
+    Snakemake counts GPUs, but does not say which are a job's.
     """
     gpus = visible_gpus()
-    if len(gpus) <= count:
+    count = min(1 if count is None else count, len(gpus))
+    if _leases:
+        return
+    if "SLURM_JOB_ID" in os.environ and len(gpus) == count:
+        # Slurm may number every job's own GPUs from 0, so locks would make strangers wait.
+        os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(gpus)
         return
     while True:
         held: dict[str, IO[str]] = {}
