@@ -5,6 +5,7 @@ A pool is tokenized word by word, once. Later jobs need neither the tokenizer no
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from firstdrop.pools.pool import Pool
 from firstdrop.ragged import Ints, Ragged
 
 CHECKED_PASSAGES = 200
+WORDS_AT_ONCE = 4096
 _IDS = pl.List(pl.Int32)
 
 
@@ -67,15 +69,23 @@ def _frame(chat: ChatTokenizer, question: str, template: str, closed_book: str) 
     }
 
 
+def _tokenize_words(words: pl.Series, chat: ChatTokenizer) -> pl.DataFrame:
+    import pyarrow as pa
+
+    batches = []
+    for start in range(0, len(words), WORDS_AT_ONCE):
+        ids = chat.encode_continuations(words.slice(start, WORDS_AT_ONCE).to_list())
+        # Built from flat arrays: converting nested lists takes as long as tokenizing them.
+        offsets = np.cumsum([0, *map(len, ids)])
+        batches.append(pa.LargeListArray.from_arrays(offsets, np.fromiter(chain(*ids), np.int32)))
+    return pl.DataFrame({"ids": pa.chunked_array(batches)})
+
+
 def tokenize_pool(
     pool: Pool, chat: ChatTokenizer, template: str, closed_book: str, folder: Path
 ) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    ids = [
-        pl.Series("ids", chat.encode_continuations(batch["word"].to_list()), dtype=_IDS)
-        for batch in pool.vocabulary.to_frame().iter_slices(50_000)
-    ]
-    pl.concat(ids).to_frame().write_parquet(folder / "words.parquet")
+    _tokenize_words(pool.vocabulary, chat).write_parquet(folder / "words.parquet")
 
     # The last frame has no question, and gives the size of the prompt's fixed part.
     blank = pl.DataFrame({"question_id": [""], "question": [""]})
