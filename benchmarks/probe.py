@@ -7,7 +7,7 @@ import torch
 from support import SMOL, setup_of
 
 from benchmarks import timed
-from firstdrop.attention.probe import probe
+from firstdrop.attention.probe import _measure, _Recording, probe
 from firstdrop.attention.spans import Spans
 from firstdrop.contexts.recipes import Kind
 from firstdrop.engines.checkpoints import fetch_weights
@@ -36,15 +36,30 @@ def measure(work, *arguments: object) -> tuple[float, float]:
     )
 
 
-for length in (256, 2048, 8192):  # The first warms both sides up.
-    ids = np.random.default_rng(0).integers(10, 40000, length).astype(np.int32)
+def spans_of(length: int) -> Spans:
     count = (length - 64) // 64
-    spans = Spans(
-        32,
-        np.full(count, 64),
-        np.resize([Kind.GOLD, Kind.HARD, Kind.EASY], count),
-        length,
-        (length - 20, length - 8),
+    kinds = np.resize([Kind.GOLD, Kind.HARD, Kind.EASY], count)
+    return Spans(32, np.full(count, 64), kinds, length, (length - 20, length - 8))
+
+
+# The prefill's own peak hides the probe's tensors, so they are first measured alone.
+for length in (2048, 8192):
+    config, spans = model.config, spans_of(length)
+    query, key = (
+        torch.randn(heads, length, config.head_dim)
+        for heads in (config.num_attention_heads, config.num_key_value_heads)
+    )
+    weights = torch.from_numpy(spans.weights())
+    _, peak = measure(_measure, query, key, 1.0, _Recording(spans, weights))
+    print(
+        f"{length} tokens: the probe's own tensors take {peak + weights.nbytes / 1e6:.2f} MB",
+        flush=True,
+    )
+
+for length in (256, 2048, 8192):  # The first warms both sides up.
+    ids, spans = (
+        np.random.default_rng(0).integers(10, 40000, length).astype(np.int32),
+        spans_of(length),
     )
     plain, probed = measure(prefill, ids, spans), measure(probe, model, ids, spans)
     print(
