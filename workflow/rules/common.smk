@@ -159,7 +159,7 @@ def print_summary():
     """Only a summary that this run wrote: an older one may be of another config."""
     for summary in map(Path, ("results/tables/summary.txt", "results/tables/budget.txt")):
         if summary.exists() and summary.stat().st_mtime >= STARTED:
-            print("\n" + summary.read_text(encoding="utf-8"))
+            print("", summary.read_text(encoding="utf-8"), sep="\n")
     for label, pattern in {"Figures": "figures/*.pdf", "Report": "report.html"}.items():
         if made := [
             str(f) for f in sorted(Path("results").glob(pattern)) if f.stat().st_mtime >= STARTED

@@ -25,7 +25,7 @@ for figure, files in FIGURE_INPUTS.items():
 
     rule:
         name:
-            f"draw_{figure}".replace("/", "_")
+            rule_name("draw", figure)
         input:
             files,
         output:

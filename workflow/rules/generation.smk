@@ -6,7 +6,7 @@ for pack in study.packs(*study.experiments):
     first = pack.cells[0]
     is_probe = first.experiment == "attention"
     verb, stage = ("probe", "probes") if is_probe else ("generate", "generations")
-    suffix = f"{pack.name}/{{dataset}}" + ("/{block}" if pack.blocks > 1 else "")
+    suffix = Path(pack.name, "{dataset}", "{block}" if pack.blocks > 1 else "")
     block_file = f"results/blocks/{suffix}.parquet"
 
     rule:
