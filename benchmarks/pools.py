@@ -1,6 +1,7 @@
 """Chunking, indexing and pools at two corpus sizes, and queries against rank-bm25.
 
-Each corpus is made by joining halves of the given corpus's passages at random.
+Each passage is the words of two random half passages of the given corpus, shuffled so that passages
+are not copies of each other.
 """
 
 import json
@@ -25,7 +26,7 @@ options = parser.parse_args()
 def write_corpus(size: int, target: Path) -> None:
     words = pl.col("text").str.split(" ")
     halves = pl.read_ndjson(options.corpus).select(
-        "title", first=words.list.head(42).list.join(" "), last=words.list.tail(42).list.join(" ")
+        "title", first=words.list.head(42), last=words.list.tail(42)
     )
     with target.open("wb") as file:
         for start in range(0, size, 100_000):
@@ -33,7 +34,10 @@ def write_corpus(size: int, target: Path) -> None:
                 halves.sample(min(100_000, size - start), with_replacement=True, seed=start + side)
                 for side in (0, 1)
             )
-            text = (pl.col("first") + " " + last["last"]).str.slice(0, 600)
+            mixed = pl.concat_list("first", last["last"]).list.sample(
+                fraction=1, shuffle=True, seed=start
+            )
+            text = mixed.list.join(" ").str.slice(0, 600)
             first.select(
                 "title", id=pl.int_range(start, start + pl.len()).cast(pl.String), text=text
             ).write_ndjson(file)

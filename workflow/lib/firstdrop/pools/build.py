@@ -41,35 +41,30 @@ class PoolBuilder:
     def _needs(self) -> list[Need]:
         return [Need(length, self.screen.typical, self.settings.depth) for length in self.lengths]
 
+    def _screen_at_once(
+        self, batch: pl.DataFrame, need: Need, limit: int
+    ) -> Iterator[Screened | None]:
+        last_try = limit > MAX_OVERSHOOT * need.hits + 1000
+        queries = batch.select("question_id", search_terms(pl.col("question")))
+        found = [self.retriever.search(id, terms, limit) for id, terms in queries.iter_rows()]
+        passages = fetch_passages(self.passage_files, np.concatenate([h.addresses for h in found]))
+        fetched = Analysed(passages.with_columns(id_order=pl.col("id").rank("ordinal")))
+        gold = Analysed(batch.select(pl.col("gold").explode()).unnest("gold"))
+        gold_rows = np.split(np.arange(len(gold.passages)), np.cumsum(batch["gold"].list.len()))
+        for question, hits, rows in zip(batch.to_dicts(), found, gold_rows, strict=False):
+            hits = hits._replace(exhausted=hits.exhausted or last_try)
+            yield self.screen.check(question, (gold, rows), hits, fetched, need)
+
     def _screen_batch(self, questions: pl.DataFrame, need: Need, limit: int) -> Iterator[Screened]:
         """Questions whose first `limit` hits are not enough are searched again, deeper."""
-        last_try = limit > MAX_OVERSHOOT * need.hits + 1000
-        shallow = []
-        for batch in questions.iter_slices(max(1, HITS_AT_ONCE // limit)):
-            found = [
-                self.retriever.search(id, terms, limit)
-                for id, terms in batch.select(
-                    "question_id", search_terms(pl.col("question"))
-                ).iter_rows()
-            ]
-            passages = fetch_passages(
-                self.passage_files, np.concatenate([h.addresses for h in found])
-            )
-            fetched = Analysed(passages.with_columns(id_order=pl.col("id").rank("ordinal")))
-            gold = Analysed(batch.select(pl.col("gold").explode()).unnest("gold"))
-            gold_rows = np.split(np.arange(len(gold.passages)), np.cumsum(batch["gold"].list.len()))
-            for question, hits, rows in zip(
-                batch.iter_rows(named=True), found, gold_rows, strict=False
-            ):
-                hits = hits._replace(exhausted=hits.exhausted or last_try)
-                if screened := self.screen.check(question, (gold, rows), hits, fetched, need):
-                    yield screened
-                else:
-                    shallow.append(question["question_id"])
-        if shallow:
-            yield from self._screen_batch(
-                questions.filter(pl.col("question_id").is_in(shallow)), need, 4 * limit
-            )
+        while len(questions):
+            is_shallow = []
+            for batch in questions.iter_slices(max(1, HITS_AT_ONCE // limit)):
+                for screened in self._screen_at_once(batch, need, limit):
+                    is_shallow.append(screened is None)
+                    if screened:
+                        yield screened
+            questions, limit = questions.filter(is_shallow), 4 * limit
 
     def screen_questions(self, questions: pl.DataFrame) -> tuple[list[Screened], Counter[str]]:
         """Go through `questions` in order until each length has enough that should fill it."""

@@ -9,10 +9,12 @@ from typing import Self
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from firstdrop.ragged import Ints, Ragged, spans
 
 RUN = 4
+BLOCK = 1024
 # A run's hash and its passage share one integer, because sorting values is far quicker than argsort.
 _OWNER_BITS = np.uint64(22)
 _OWNER = (np.uint64(1) << _OWNER_BITS) - np.uint64(1)
@@ -34,6 +36,18 @@ def word_runs(word_lists: pl.Series) -> Ragged:
     return Ragged(hashes & ~_OWNER, starts, counts)
 
 
+def _incidence(rows: Ints, columns: Ints, shape: tuple[int, int]) -> csr_array:
+    return csr_array((np.ones(len(rows), np.int32), (rows, columns)), shape)
+
+
+def _close(shared_runs: csr_array, row_sizes: Ints, column_sizes: Ints) -> Ints:
+    """The (row, column) pairs that are near-copies, in order."""
+    shared = shared_runs.tocoo()
+    close = 2 * shared.data >= np.minimum(row_sizes[shared.row], column_sizes[shared.col])
+    rows, columns = shared.row[close], shared.col[close]
+    return np.column_stack([rows, columns])[np.lexsort((columns, rows))].astype(np.int64)
+
+
 @dataclass(frozen=True)
 class RunIndex:
     """The distinct runs of some passages, sorted by hash. Passages are numbered as given."""
@@ -52,34 +66,35 @@ class RunIndex:
         owners = (tagged & _OWNER).view(np.int64)
         return cls(tagged & ~_OWNER, owners, np.bincount(owners, minlength=len(rows)))
 
-    def _close(self, other: Self, mine: Ints, theirs: Ints) -> Ints:
-        pairs, shared = np.unique(mine * len(other.sizes) + theirs, return_counts=True)
-        mine, theirs = np.divmod(pairs, max(len(other.sizes), 1))
-        close = 2 * shared >= np.minimum(self.sizes[mine], other.sizes[theirs])
-        return np.column_stack([mine, theirs])[close]
-
     def copies_in(self, other: Self) -> Ints:
         """Each (passage here, passage there) that are near-copies."""
         if not len(other.hashes):
             return np.empty((0, 2), np.int64)
         first = np.searchsorted(other.hashes, self.hashes)
         found = np.flatnonzero(other.hashes.take(first, mode="clip") == self.hashes)
-        first = first[found]
-        counts = np.searchsorted(other.hashes, self.hashes[found], side="right") - first
-        return self._close(
-            other, np.repeat(self.owners[found], counts), other.owners[spans(first, counts)]
+        first, runs = np.unique(first[found], return_inverse=True)
+        counts = np.searchsorted(other.hashes, other.hashes[first], side="right") - first
+        mine = _incidence(self.owners[found], runs, (len(self.sizes), len(first)))
+        theirs = _incidence(
+            np.repeat(np.arange(len(first)), counts),
+            other.owners[spans(first, counts)],
+            (len(first), len(other.sizes)),
         )
+        return _close(mine @ theirs, self.sizes, other.sizes)
 
     def repeats(self, valid: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Going through the valid passages in order, those that copy one that was kept."""
-        later = np.flatnonzero(self.hashes[1:] == self.hashes[:-1]) + 1
-        first = np.searchsorted(self.hashes, self.hashes[later])
-        counts = later - first
-        pairs = self._close(
-            self, np.repeat(self.owners[later], counts), self.owners[spans(first, counts)]
-        )
+        is_first = np.diff(self.hashes, prepend=~self.hashes[:1]) != 0
+        shared = ~(is_first & np.roll(is_first, -1))
+        runs = np.cumsum(is_first[shared])
+        holds = _incidence(self.owners[shared], runs, (len(valid), runs.max(initial=0) + 1))
         kept = valid.copy()
-        for passage, earlier in pairs.tolist():
-            if kept[earlier]:
-                kept[passage] = False
+        # Boilerplate makes every pair overlap, so only a block's pairs are held at once.
+        for start in range(0, len(valid), BLOCK):
+            block, earlier = slice(start, start + BLOCK), np.flatnonzero(kept[: start + BLOCK])
+            pairs = _close(holds[block] @ holds[earlier].T, self.sizes[block], self.sizes[earlier])
+            later, first = pairs[:, 0] + start, earlier[pairs[:, 1]]
+            for passage, original in np.c_[later, first][first < later].tolist():
+                if kept[original]:
+                    kept[passage] = False
         return valid & ~kept

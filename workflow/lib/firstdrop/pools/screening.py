@@ -98,9 +98,7 @@ class Screen:
             "holds an answer": holds_answer & ~copies_gold,
             "copy of a better hit": repeats,
         }
-        clashes = index.copies_in(self.random_index)
-        clashes = clashes[np.isin(clashes[:, 0], valid)]
-        clashes[:, 0] = np.searchsorted(valid, clashes[:, 0])
+        clashes = fetched.index(rows[valid]).copies_in(self.random_index)
         banned = np.union1d(
             np.flatnonzero(_holding(self.random_lines, forms)),
             gold_index.copies_in(self.random_index)[:, 1],
