@@ -22,7 +22,8 @@ from firstdrop.pools.pool import Pool
 from firstdrop.ragged import Ints, Ragged
 
 CHECKED_PASSAGES = 200
-WORDS_AT_ONCE = 4096
+# Larger batches outlive young collections, and make the garbage collector walk the whole heap.
+WORDS_AT_ONCE = 256
 _IDS = pl.List(pl.Int32)
 
 
