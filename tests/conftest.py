@@ -1,7 +1,9 @@
+import re
+
 import pytest
 from hypothesis import settings
-from stub_server import StubServer
-from support import SMOL, setup_of
+from stub_server import StubServer, completion
+from support import SMALL, SMOL, Project, invented_data, setup_of
 
 from firstdrop.engines.chat import ChatTokenizer
 from firstdrop.engines.checkpoints import fetch_weights
@@ -59,3 +61,27 @@ def random_model(chat, tmp_path_factory):
 def server():
     with StubServer() as stub:
         yield stub
+
+
+@pytest.fixture
+def served(tmp_path, server, chat):
+    """A study whose model is a stub: right, unless the prompt has three passages with a title."""
+
+    def respond(message, _):
+        if message.startswith("You are"):
+            return completion("NO" if "gives away" in message else "INCORRECT")
+        answer = re.search(r"answer\d+", message)
+        text = answer[0] if answer and message.count("Title:") < 4 else "unsure"
+        return completion(text, len(chat.message_ids(message)))
+
+    server.respond = respond
+    endpoint = {"id": "stub", "engine": "openai", "base_url": server.url, "concurrency": 2}
+    return Project(
+        tmp_path,
+        SMALL,
+        {
+            "grid": {"models": ["served"], "datasets": ["own"], "lengths": [900]},
+            "models": {"served": endpoint | {"tokenizer": SMOL}, "arbiter": endpoint},
+            "datasets": {"own": invented_data(tmp_path)},
+        },
+    )

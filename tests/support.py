@@ -29,6 +29,10 @@ from firstdrop.pools.screening import Screen
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SMALL = {
+    "grid": {"lengths": [256], "proportions": [0, 10, 100], "mixes": ["easy"], "questions": 4},
+    "experiments": ["sweep"],
+}
 needs_shared = pytest.mark.skipif(
     not SHARED.is_dir(), reason="the real data in ../shared is absent"
 )

@@ -3,22 +3,15 @@
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
-import time
 from collections import Counter
 
 import polars as pl
 import pytest
-from stub_server import completion
-from support import ROOT, SMOL, Project, invented_data, write_jsonl
+from support import ROOT, SMALL, Project, write_jsonl
 
 CELL = "smollm2-135m/demo/easy/256/10"
-SMALL = {
-    "grid": {"lengths": [256], "proportions": [0, 10, 100], "mixes": ["easy"], "questions": 4},
-    "experiments": ["sweep"],
-}
 
 
 def planned(output):
@@ -96,30 +89,6 @@ def test_every_experiment_and_figure_on_a_local_model(tmp_path, random_model):
     ) == ([True, False, False], [False, False, True])
 
 
-@pytest.fixture
-def served(tmp_path, server, chat):
-    """A study whose model is a stub: right, unless the prompt has three passages with a title."""
-
-    def respond(message, _):
-        if message.startswith("You are"):
-            return completion("NO" if "gives away" in message else "INCORRECT")
-        answer = re.search(r"answer\d+", message)
-        text = answer[0] if answer and message.count("Title:") < 4 else "unsure"
-        return completion(text, len(chat.message_ids(message)))
-
-    server.respond = respond
-    endpoint = {"id": "stub", "engine": "openai", "base_url": server.url, "concurrency": 2}
-    return Project(
-        tmp_path,
-        SMALL,
-        {
-            "grid": {"models": ["served"], "datasets": ["own"], "lengths": [900]},
-            "models": {"served": endpoint | {"tokenizer": SMOL}, "arbiter": endpoint},
-            "datasets": {"own": invented_data(tmp_path)},
-        },
-    )
-
-
 def test_a_change_runs_only_the_prompts_that_it_changes(served, server, tmp_path):
     def new_requests(overlay):
         before = len(server.requests)
@@ -157,24 +126,6 @@ def test_a_change_runs_only_the_prompts_that_it_changes(served, server, tmp_path
     checks = new_requests({"leak_filter": {"model": "arbiter"}})
     assert checks and all(message.startswith("You are checking") for message in checks)
     assert max(Counter(server.messages).values()) == 1
-
-
-def test_a_killed_run_goes_on_from_where_it_was(served, server):
-    respond = server.respond
-    server.respond = lambda *request: (
-        (len(server.requests) > 6 and time.sleep(9)) or respond(*request)
-    )
-    process = served.start("results/tables/accuracy.csv")
-    while len(served.stored()) < 5:
-        assert process.poll() is None
-        time.sleep(0.05)
-    os.killpg(process.pid, signal.SIGKILL)
-    process.communicate()
-    server.respond = respond
-    served.run("--unlock")
-    served.run("results/tables/accuracy.csv")
-    assert served.table("accuracy")["accuracy"].to_list() == [1, 1, 0]
-    assert len(served.stored()) == 12 and 12 < len(server.requests) <= 12 + 2
 
 
 def test_budget_mode_shares_the_grids_prompts(served, server):

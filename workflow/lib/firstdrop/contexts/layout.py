@@ -49,7 +49,7 @@ class Cutter:
 
     def __init__(self, tokens: TokenizedPool, openings: Ints) -> None:
         self.words = tokens.pool.words
-        self.word_sizes = tokens.word_ids.sizes.astype(np.int32)
+        self.word_sizes = tokens.word_ids.list.len().to_numpy().astype(np.int32)
         self.openings = openings
 
     def _ends(self, rows: Ints) -> tuple[Ints, Ints, Ints]:

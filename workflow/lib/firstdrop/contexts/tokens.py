@@ -19,7 +19,7 @@ from firstdrop.engines.chat import ChatTokenizer, fill
 from firstdrop.errors import FirstdropError
 from firstdrop.pools.display import GAP
 from firstdrop.pools.pool import Pool
-from firstdrop.ragged import Ints, Ragged
+from firstdrop.ragged import Ints
 
 CHECKED_PASSAGES = 200
 # Larger batches outlive young collections, and make the garbage collector walk the whole heap.
@@ -118,7 +118,7 @@ def _find_unusable(tokens: "TokenizedPool", chat: ChatTokenizer) -> NDArray[np.b
     # Only a space is sure to part tokens. Some tokenizers merge across CJK punctuation.
     for row in np.flatnonzero(holding(~vocabulary.str.starts_with(" ")))[:, None]:
         whole = chat.encode_continuations([tokens.pool.text(row, words.sizes[row])])[0]
-        unusable[row] |= not np.array_equal(whole, tokens.word_ids.take(words.take(row)))
+        unusable[row] |= not np.array_equal(whole, tokens.passage_ids(row, words.sizes[row]))
     return unusable
 
 
@@ -148,8 +148,8 @@ class TokenizedPool:
         return cls(Pool.of(dataset), RESULTS / "tokens" / model / dataset)
 
     @cached_property
-    def word_ids(self) -> Ragged:
-        return Ragged.of(pl.read_parquet(self.folder / "words.parquet")["ids"])
+    def word_ids(self) -> pl.Series:
+        return pl.read_parquet(self.folder / "words.parquet")["ids"].rechunk()
 
     @cached_property
     def unusable(self) -> NDArray[np.bool_]:
@@ -166,12 +166,15 @@ class TokenizedPool:
             for id, *values in self.frame_table.select("question_id", *Frame._fields).iter_rows()
         }
 
+    def passage_ids(self, rows: Ints, word_counts: Ints) -> Tokens:
+        words = self.pool.words.take(rows, word_counts)
+        return self.word_ids.gather(words).explode(empty_as_null=False).to_numpy()
+
     def ids(self, question_id: str, rows: Ints, word_counts: Ints) -> Tokens:
         frame = self.frames[question_id]
         if not len(rows):
             return frame.closed_book
-        body = self.word_ids.take(self.pool.words.take(rows, word_counts))
-        return np.concatenate([frame.head, body, frame.tail])
+        return np.concatenate([frame.head, self.passage_ids(rows, word_counts), frame.tail])
 
     def message(self, question_id: str, rows: Ints, word_counts: Ints) -> str:
         frame = self.frames[question_id]
