@@ -34,7 +34,7 @@ def test_a_killed_run_goes_on_from_where_it_was(served, server):
         (len(server.requests) > 6 and time.sleep(9)) or respond(*request)
     )
     process = served.start("results/tables/accuracy.csv")
-    while len(served.stored()) < 5:
+    while len(served.stored()) < 5 or len(server.requests) < 7:
         assert process.poll() is None
         time.sleep(0.05)
     kill(process)

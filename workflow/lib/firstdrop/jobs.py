@@ -1,6 +1,8 @@
 """What every job shares: a log, plain errors and progress."""
 
 import logging
+import os
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -23,8 +25,12 @@ def job(log_path: str) -> Iterator[None]:
     except (FirstdropError, OSError) as error:
         log.error("Error: %s", error)
         sys.exit(1)
-    except Exception:
-        log.exception("The job failed.")
+    except Exception as error:
+        # Polars and tantivy report a full disk under exception types of their own.
+        if code := re.search(r"\(os error (\d+)\)", str(error)):
+            log.error("Error: %s. Stored answers are kept.", os.strerror(int(code[1])))
+        else:
+            log.exception("The job failed.")
         sys.exit(1)
 
 
