@@ -27,7 +27,7 @@ test-slurm test-wheel: test-%: $(READY)
 
 # Installs nothing: the pinned torch would replace the one that vLLM was built for.
 test-vllm:
-	$(VENV)/bin/pytest -m vllm -s
+	$(VENV)/bin/pytest -m vllm -s tests/test_vllm.py
 
 lint: $(READY)
 	$(VENV)/bin/ruff check

@@ -4,7 +4,6 @@ import socket
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import polars as pl
 import pytest
@@ -12,6 +11,7 @@ import requests
 from support import SMOL, Project
 
 pytestmark = pytest.mark.vllm
+SERVER = "vllm.entrypoints.openai.api_server"
 GRID = {"lengths": [384], "proportions": [0, 10, 100], "mixes": ["easy"], "questions": 10}
 MODEL = {"id": SMOL, "dtype": "float32", "size": {"billions": 0.135}}
 
@@ -25,17 +25,10 @@ def share_equal(first, second):
     return sum(a == b for a, b in zip(first, second, strict=True)) / len(first)
 
 
-@pytest.fixture(scope="module")
-def project(tmp_path_factory):
+def test_vllm_agrees_with_transformers_at_each_temperature(tmp_path):
     models = {"plain": MODEL, "offline": MODEL | {"engine": "vllm", "enforce_eager": True}}
-    project = Project(
-        tmp_path_factory.mktemp("vllm"), {"grid": GRID | {"models": list(models)}, "models": models}
-    )
+    project = Project(tmp_path, {"grid": GRID | {"models": list(models)}, "models": models})
     project.run("results/tables/temperature.csv", "results/tables/accuracy.csv")
-    return project
-
-
-def test_vllm_agrees_with_transformers_at_each_temperature(project):
     for prefix in ("", "temperature/0.9/"):
         share = share_equal(replies(project, prefix, "plain"), replies(project, prefix, "offline"))
         print(f"\n{prefix or 'sweep'}: {share:.1%} of replies are equal")
@@ -55,7 +48,7 @@ def address(tmp_path):
     options = f"--host 127.0.0.1 --port {port} --dtype float32 --max-model-len 1024 --enforce-eager"
     with (tmp_path / "server.log").open("w") as log:
         server = subprocess.Popen(
-            [Path(sys.executable).with_name("vllm"), "serve", SMOL, *options.split()],
+            [sys.executable, "-m", SERVER, "--model", SMOL, *options.split()],
             stdout=log,
             stderr=log,
         )
@@ -73,11 +66,10 @@ def address(tmp_path):
         server.wait(60)
 
 
-def test_generation_the_judge_and_the_leak_filter_on_a_real_server(project, address):
+def test_generation_the_judge_and_the_leak_filter_on_a_real_server(tmp_path, address):
     endpoint = {"id": SMOL, "engine": "openai", "base_url": address, "concurrency": 16}
-    project.change(
-        {"grid": {"models": ["served"]}, "models": {"served": endpoint | {"tokenizer": SMOL}}}
-    )
+    models = {"plain": MODEL, "served": endpoint | {"tokenizer": SMOL}}
+    project = Project(tmp_path, {"grid": GRID | {"models": list(models)}, "models": models})
     project.run("results/tables/accuracy.csv")
     assert share_equal(replies(project, "", "plain"), replies(project, "", "served")) >= 0.95
     counts = pl.read_parquet(project.folder / "results/generations/served/demo/easy/384/*.parquet")
@@ -94,6 +86,7 @@ def test_generation_the_judge_and_the_leak_filter_on_a_real_server(project, addr
                 "checker": choosing("YES", "NO"),
             },
             "judge": {"name": "marker"},
+            "grid": {"models": ["served"]},
         }
     )
     project.run("results/tables/accuracy.csv")
