@@ -18,7 +18,9 @@ COLUMNS = {
     "correct": ("correct",),
     "gold": ("gold",),
 }
-TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+TRUTHS = dict.fromkeys(("true", "yes", "1", "1.0"), True) | dict.fromkeys(
+    ("false", "no", "0", "0.0"), False
+)
 
 
 def read_human_judgments(path: Path) -> pl.DataFrame:
