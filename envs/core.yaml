@@ -1,7 +1,6 @@
 # Every job that runs no model of its own.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

@@ -1,7 +1,6 @@
 # The transformers engine and the attention probe.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

@@ -1,7 +1,6 @@
 # The vLLM engine. It brings its own torch.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip
