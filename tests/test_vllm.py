@@ -11,7 +11,7 @@ import requests
 from support import SMOL, Project
 
 pytestmark = pytest.mark.vllm
-SERVER = "vllm.entrypoints.openai.api_server"
+SERVER = "vllm.entrypoints.launchers.api_server.entry"
 GRID = {"lengths": [384], "proportions": [0, 10, 100], "mixes": ["easy"], "questions": 10}
 MODEL = {"id": SMOL, "dtype": "float32", "size": {"billions": 0.135}}
 
