@@ -2,11 +2,12 @@
 
 import argparse
 import json
+import os
 import resource
 import shutil
 from pathlib import Path
 
-from support import SMOL, Project, setup_of
+from support import ROOT, SMOL, Project, merged, setup_of
 
 from benchmarks import PROPORTIONS, gigabytes, timed
 
@@ -25,9 +26,12 @@ shutil.copytree(
 shape = json.loads((stand_in / "config.json").read_text())
 (stand_in / "config.json").write_text(json.dumps(shape | {"max_position_embeddings": 131072}))
 
+# The paper's sizes give its jobs. Each reply length gives other prompts, so models share no answers.
+paper = merged(ROOT / "config/paper.yaml")
 models = {
-    f"rehearsal-{n}": {"id": str(stand_in), "gpus": 1, "reply_tokens": 32 + n}
-    for n in range(options.models)
+    f"rehearsal-{n}": {key: paper["models"][name][key] for key in ("size", "gpus")}
+    | {"id": str(stand_in), "reply_tokens": 32 + n}
+    for n, name in enumerate(paper["grid"]["models"][: options.models])
 }
 datasets = {
     file.name.split(".")[0]: {
@@ -63,3 +67,24 @@ for label, target in [
         f" {gigabytes(options.folder / 'results'):.2f} GB",
         flush=True,
     )
+
+cell = f"rehearsal-0/{next(iter(datasets))}/easy/131072/10"
+
+
+def rebuild(target: str) -> float:
+    (options.folder / target).unlink()
+    return timed(project.run, target, "--rerun-triggers", "mtime", env=env)[0]
+
+
+for target in ("results/figures/fig2.pdf", "results/report.html"):
+    print(f"{target} again: {rebuild(target):.1f} s", flush=True)
+
+replies = f"results/generations/{cell}.parquet"
+before = rebuild(replies)
+# Other settings, as a store that has served many studies holds.
+for shelf in list((options.folder / "results/store/v1/replies").iterdir()):
+    for copy in range(9):
+        shutil.copytree(shelf, f"{shelf}-{copy}", copy_function=os.link)
+print(
+    f"one cell from the store: {before:.1f} s, and {rebuild(replies):.1f} s from ten times the store"
+)
