@@ -17,17 +17,15 @@ BANDS = "Bands are 95% Wilson intervals."
 DrawSeries = Callable[[Axes, pl.DataFrame, dict[str, object]], None]
 
 
+def _band(axes: Axes, table: pl.DataFrame, x: str, look: dict[str, object]) -> None:
+    low, high = 100 * table["low"], 100 * table["high"]
+    axes.fill_between(table[x], low, high, color=look["color"], alpha=0.15, linewidth=0)
+
+
 def _measured(axes: Axes, series: pl.DataFrame, look: dict[str, object]) -> None:
     series = series.drop_nulls("accuracy").sort("x")
     axes.plot(series["x"], 100 * series["accuracy"], markersize=3.5, **look)  # type: ignore[arg-type]
-    axes.fill_between(
-        series["x"],
-        100 * series["low"],
-        100 * series["high"],
-        color=look["color"],
-        alpha=0.15,
-        linewidth=0,
-    )
+    _band(axes, series, "x", look)
 
 
 def _grid(table: pl.DataFrame, x_label: str, draw: DrawSeries = _measured) -> Figure:
@@ -127,14 +125,7 @@ def draw_fitted(
         axes.plot(series["x"], 100 * series["accuracy"], linestyle="", markersize=3.5, **look)  # type: ignore[arg-type]
         if (line := lines.get(series.select(CURVE).row(0))) is not None:
             axes.plot(line["proportion"], 100 * line["fitted"], color=look["color"])
-            axes.fill_between(
-                line["proportion"],
-                100 * line["low"],
-                100 * line["high"],
-                color=look["color"],
-                alpha=0.15,
-                linewidth=0,
-            )
+            _band(axes, line, "proportion", look)
 
     figure = _grid(
         _side_by_side(_arranged(measured, measured["length"].n_unique() > 2)), style.HARD_AXIS, draw

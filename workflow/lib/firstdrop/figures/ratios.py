@@ -21,10 +21,10 @@ def _cell(row: dict[str, object]) -> tuple[float, str]:
     if not isinstance(ratio, float) or not isinstance(baseline, float):
         return np.nan, "?"
     if "low" not in row:
-        return ratio - baseline, f"{ratio:.2f}"
+        return ratio - baseline, f"{ratio:z.2f}"
     if row["low"] is None:
-        return np.nan, f"{ratio:.2f}?"
-    return ratio - baseline, f"{ratio:.2f}\n{row['low']:.1f} to {row['high']:.1f}"
+        return np.nan, f"{ratio:z.2f}?"
+    return ratio - baseline, f"{ratio:z.2f}\n{row['low']:z.1f} to {row['high']:z.1f}"
 
 
 def draw_drop_ratios(table: pl.DataFrame, files: Sequence[str], source: str = "") -> None:
