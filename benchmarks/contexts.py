@@ -1,4 +1,4 @@
-"""128K prompts as token ids, against tokenizing each prompt's text. Set OMP_NUM_THREADS=1."""
+"""128K prompts as token ids, against tokenizing each prompt's text."""
 
 import numpy as np
 import polars as pl
