@@ -15,6 +15,14 @@ from firstdrop.project import ROOT
 
 
 include: ROOT / "Snakefile"
+
+
+# Snakemake forgets the default target of an included file.
+rule default:
+    default_target: True
+    localrule: True
+    input:
+        rules.all.input,
 """
 IGNORED = ".snakemake/\nlogs/\nresults/\nresources/downloads/\n"
 
