@@ -47,6 +47,7 @@ with scratch() as folder:
     for engine in engines:
         project.change({"grid": {"models": [engine]}})
         seconds[engine], _ = timed(project.run, "results/tables/accuracy.csv")
+        print(f"workflow on {engine}: {seconds[engine]:.0f} s", flush=True)
         rows = pl.read_parquet(f"results/generations/{engine}/**/*.parquet")
         replies[engine] = dict(rows.select("prompt_hash", "reply").iter_rows())
 
@@ -60,7 +61,4 @@ with scratch() as folder:
 print(f"{len(prompts)} distinct prompts; bare vLLM {bare:.0f} s")
 for engine in engines:
     equal = sum(replies[engine][key] == reply for key, reply in expected.items())
-    print(
-        f"workflow on {engine}: {seconds[engine]:.0f} s, {seconds[engine] / bare:.2f}x of that;"
-        f" {equal} replies equal its"
-    )
+    print(f"{engine}: {seconds[engine] / bare:.2f}x its time, and {equal} equal replies")
