@@ -13,5 +13,6 @@ slurm-status-command: squeue
 default-resources:
   mem_mb: 4000 * attempt
   runtime: 60 * attempt
+  disk_mb: 1000 # the default measures every input of every job, which slows planning
   # slurm_account: my-account
   # slurm_partition: my-partition

@@ -1,5 +1,6 @@
 # The checked config, the machine, the wildcards, and the functions that rules call.
 
+import gc
 import re
 import time
 
@@ -12,6 +13,9 @@ from firstdrop.config.study import Study, rule_name
 from firstdrop.config.targets import figure_names, paper_names, table_names
 from firstdrop.engines.devices import usable_cores, visible_gpus
 from firstdrop.errors import FirstdropError
+
+# Planning thousands of jobs makes long-lived objects, which the collector would keep walking.
+gc.set_threshold(100_000)
 
 STARTED = time.time()
 CORE_ENV = str(ROOT / "envs" / "core.yaml")
