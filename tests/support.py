@@ -12,12 +12,13 @@ import pytest
 import yaml
 from snakemake.utils import update_config
 
+from firstdrop.config.definitions import Dataset, Source
 from firstdrop.config.load import load_config, read_prompt
 from firstdrop.contexts.layout import LayoutSettings, build_layout
 from firstdrop.contexts.recipes import read_layouts
 from firstdrop.contexts.tokens import TokenizedPool, tokenize_pool
 from firstdrop.data.corpus import chunk_corpus, survey_corpus
-from firstdrop.data.questions import write_questions
+from firstdrop.data.questions import read_questions, write_questions
 from firstdrop.engines.base import Setup
 from firstdrop.engines.checkpoints import resolve
 from firstdrop.pools import indexes
@@ -105,6 +106,25 @@ def invented_data(folder, passages=400, questions=12):
         "questions": write_jsonl(folder / "questions.jsonl", asked),
         "corpus": write_jsonl(folder / "corpus.jsonl", corpus),
     }
+
+
+def questions_in(file, corpus=None, tmp_path=None, **more):
+    documents = []
+    if corpus:
+        documents = [str(tmp_path / "documents")]
+        chunk_corpus(
+            Source(path=corpus),
+            config_with().passages,
+            0,
+            1,
+            documents,
+            [str(tmp_path / "passages")],
+        )
+    source = {"path": str(file), **more.pop("source", {})}
+    questions, left_out = read_questions(
+        Dataset(questions=source, corpus="unused", **more), documents
+    )
+    return questions.to_dicts(), left_out
 
 
 def make_pool(folder, dataset, *overlays, parts=1):
