@@ -1,6 +1,6 @@
 """One analysis of text for retrieval, filtering and answer matching, in any script."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import polars as pl
 
@@ -33,10 +33,14 @@ def tidy(text: str) -> str:
 
 def _folded(text: pl.Expr) -> pl.Expr:
     return (
-        text.str.normalize("NFKD")
+        # Normalizing is the slowest step, and ASCII needs none.
+        pl.when(text.str.len_bytes() > text.str.len_chars())
+        .then(text)
+        .str.normalize("NFKD")
         .str.to_lowercase()
         .str.replace_all(_ACCENTS, "")
         .str.normalize("NFC")
+        .fill_null(text.str.to_lowercase())
         .str.replace_many(_PLAIN_FORMS, leftmost=True)
         # 1,000 is 1000, and 3.5 is one word that does not hold 5.
         .str.replace_all(r"([0-9]),([0-9]{3})(?:,([0-9]{3}))?(?:,([0-9]{3}))?\b", "$1$2$3$4")
@@ -44,9 +48,15 @@ def _folded(text: pl.Expr) -> pl.Expr:
     )
 
 
+def _split(text: pl.Expr, without: Collection[str] = ()) -> pl.Expr:
+    # Nearly twice as fast as extracting every match of a word.
+    pieces = text.str.replace_all(r"[^\w ]+", " ").str.split(" ")
+    return pieces.list.filter(~pl.element().is_in(["", *sorted(without)]))
+
+
 def words(text: pl.Expr) -> pl.Expr:
     """The words of `text` without case or accents. In unspaced scripts, each character is one."""
-    return _folded(text).str.replace_all(_UNSPACED, " $0 ").str.extract_all(r"\w+")
+    return _split(_folded(text).str.replace_all(_UNSPACED, " $0 "))
 
 
 def padded(word_lists: pl.Expr) -> pl.Expr:
@@ -61,10 +71,5 @@ def words_of(texts: Sequence[str]) -> list[list[str]]:
 
 def search_terms(text: pl.Expr) -> pl.Expr:
     """What BM25 sees: words less stop words, and characters and their pairs in unspaced scripts."""
-    return (
-        _folded(text)
-        .str.replace_all(_UNSPACED + "+", " $0 ")
-        .str.replace_all(_UNSPACED, "$0 $0 $0")
-        .str.extract_all(r"\w+")
-        .list.filter(~pl.element().is_in(sorted(STOP_WORDS)))
-    )
+    apart = _folded(text).str.replace_all(_UNSPACED + "+", " $0 ")
+    return _split(apart.str.replace_all(_UNSPACED, "$0 $0 $0"), STOP_WORDS)
