@@ -46,7 +46,9 @@ def write_corpus(size: int, target: Path) -> None:
 def compare_queries(folder: Path, pool_seconds: float) -> None:
     (corpus,) = (folder / "results/corpora").iterdir()
     files = sorted(map(str, (corpus / "passages").iterdir()))
-    indexes.build_memory_index(files, folder / "memory")
+    seconds, _ = timed(indexes.build_memory_index, files, folder / "memory")
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    print(f"  rank-bm25's index: {seconds:.0f} s, at most {peak:.1f} GB")
     engines = {
         "tantivy": indexes.DiskIndex(corpus / "tantivy"),
         "sparse rank-bm25": indexes.MemoryIndex(folder / "memory"),

@@ -69,6 +69,27 @@ def test_only_valid_distractors_enter_a_pool(tmp_path, retriever):
     assert sum(id.startswith("twin") for id in ids[questions["q"]["clash_random"]]) == 1
 
 
+@pytest.mark.parametrize("retriever", ["rank-bm25", "tantivy"])
+def test_a_passage_with_nothing_to_search_is_no_hit(tmp_path, retriever):
+    rows = [{"id": id, "text": text} for id, (_, text) in PASSAGES.items()]
+    rows = [{"id": "first", "text": "?"}, *rows, {"id": "last", "text": "It is."}]
+    data = small_data(tmp_path, retriever=retriever)
+    write_jsonl(tmp_path / "c.jsonl", rows)
+    assert sorted(hit_ids(make_pool(tmp_path, data))["q"]) == [
+        "answer-in-title",
+        "part-of-a-word",
+        "same-page",
+        "twin-1",
+    ]
+
+
+def test_a_corpus_with_nothing_to_search_is_refused(tmp_path):
+    data = small_data(tmp_path)
+    write_jsonl(tmp_path / "c.jsonl", [{"id": "d", "text": "It is, is it?"}])
+    with pytest.raises(FirstdropError, match="no words to search"):
+        make_pool(tmp_path, data)
+
+
 def test_the_sparse_scores_are_rank_bm25s_own(tmp_path):
     make_pool(tmp_path, invented_data(tmp_path))
     corpus = pl.concat(passage_terms(str(tmp_path / "p0.parquet"))).to_list()

@@ -8,12 +8,15 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import pyarrow.parquet as pq
 import tantivy
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from firstdrop.data.corpus import PART_SHIFT, stream_passages
 from firstdrop.errors import FirstdropError
+from firstdrop.ragged import Ragged
 from firstdrop.text import search_terms
 
 # tantivy fixes these, so rank-bm25 is given the same.
@@ -47,44 +50,55 @@ def passage_terms(file: str) -> Iterator[pl.Series]:
         yield batch.select(search_terms(pl.col("title") + " " + pl.col("text"))).to_series()
 
 
-def build_memory_index(passage_files: Sequence[str], target: Path) -> None:
-    """Fit rank-bm25, and save its weights as a sparse matrix: its own scoring visits every passage."""
+def _fit_bm25(terms: Ragged) -> tuple[NDArray[np.float64], float]:
+    """rank-bm25's weight for each numbered term, and its mean passage length."""
     from rank_bm25 import BM25Okapi
 
-    counts = [pq.read_metadata(file).num_rows for file in passage_files]
-    if sum(counts) > MAX_PASSAGES_IN_MEMORY:
+    # It keeps every passage's terms, so equal ones are made one object.
+    numbers = np.arange(terms.values.max(initial=0) + 1).astype(object)
+    passages = (numbers[row].tolist() for row in np.split(terms.values, terms.starts[1:]))
+    fitted = BM25Okapi(passages, k1=K1, b=B)
+    return np.array([fitted.idf[number] for number in numbers]), fitted.avgdl
+
+
+def build_memory_index(passage_files: Sequence[str], target: Path) -> None:
+    """Fit rank-bm25, and save its weights as a sparse matrix: its own scoring visits every passage."""
+    sizes = [pq.read_metadata(file).num_rows for file in passage_files]
+    if sum(sizes) > MAX_PASSAGES_IN_MEMORY:
         raise FirstdropError(
             f"rank-bm25 holds at most {MAX_PASSAGES_IN_MEMORY:,} passages, and this corpus has "
-            f"{sum(counts):,}. Set retriever: tantivy for its data sets."
+            f"{sum(sizes):,}. Set retriever: tantivy for its data sets."
         )
-    terms = pl.concat([batch for file in passage_files for batch in passage_terms(file)])
-    fitted = BM25Okapi(
-        (row for part in range(0, len(terms), 4096) for row in terms.slice(part, 4096).to_list()),
-        k1=K1,
-        b=B,
+    vocabulary = pl.Categories.random()
+    numbered = pl.concat(
+        batch.cast(pl.List(pl.Categorical(vocabulary)))
+        for file in passage_files
+        for batch in passage_terms(file)
     )
+    terms = Ragged.of(numbered.to_physical())
+    if not len(terms.values):
+        raise FirstdropError("The corpus has no words to search, only stop words and signs.")
+    idf, mean_size = _fit_bm25(terms)
+    owners = np.repeat(np.arange(len(numbered), dtype=np.int32), terms.sizes)
+    counts = csr_array((np.ones(len(owners), np.int32), (terms.values, owners)))
+    damping = K1 * (1 - B + B * terms.sizes / mean_size)
+    weights = np.repeat(idf, np.diff(counts.indptr)) * counts.data * (K1 + 1)
+    weights /= counts.data + damping[counts.indices]
     addresses = np.concatenate(
-        [np.arange(n) + (part << PART_SHIFT) for part, n in enumerate(counts)]
+        [np.arange(n) + (part << PART_SHIFT) for part, n in enumerate(sizes)]
     )
-    idf = pl.DataFrame({"term": list(fitted.idf), "idf": list(fitted.idf.values())})
-    count = pl.col("len")
-    damping = K1 * (1 - B + B * pl.col("size") / fitted.avgdl)
-    (
-        pl.LazyFrame({"term": terms, "address": addresses, "size": fitted.doc_len})
-        .explode("term", empty_as_null=False)
-        .group_by("term", "address", "size")
-        .len()
-        .join(idf.lazy(), on="term")
-        .group_by("term")
-        .agg("address", weight=pl.col("idf") * count * (K1 + 1) / (count + damping))
-        .collect()
-        .write_parquet(target)
-    )
+    postings = {
+        "term": vocabulary.to_series(),
+        "address": pa.LargeListArray.from_arrays(counts.indptr, addresses[counts.indices]),
+        "weight": pa.LargeListArray.from_arrays(counts.indptr, weights),
+    }
+    pl.DataFrame(postings).write_parquet(target)
 
 
 class MemoryIndex:
     def __init__(self, file: Path) -> None:
-        self.postings = pl.read_parquet(file)
+        # Gathering from several chunks would join them again for every query.
+        self.postings = pl.read_parquet(file).rechunk()
         self.row_of = {term: row for row, term in enumerate(self.postings["term"].to_list())}
 
     def search(self, question_id: str, terms: Sequence[str], limit: int) -> Hits:
