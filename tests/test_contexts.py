@@ -25,6 +25,7 @@ from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
 from firstdrop.config.cells import Cell, hard_count
 from firstdrop.contexts.recipes import Choice, Kind, at_proportion, choice_for, recipe, slot_count
+from firstdrop.contexts.trimming import CannotFill, trim
 from firstdrop.engines.chat import ChatTokenizer
 from firstdrop.errors import FirstdropError
 
@@ -269,6 +270,16 @@ def test_a_question_that_cannot_fill_a_length_is_replaced_and_counted(chat, tmp_
             assert "<|im_start|>" not in tokens.message(id, layout[kind], layout[f"{kind}_words"])
     with pytest.raises(FirstdropError, match="too few valid hits"):
         layouts_of(tokens, LONGEST, 8)
+
+
+def test_a_gap_that_no_next_word_fits_is_closed_by_a_trade():
+    def fits(*word_ends):
+        caps = np.arange(61)[:, None]
+        return np.column_stack([np.where(ends <= caps, ends, 0).max(axis=1) for ends in word_ends])
+
+    assert trim(fits([40, 50, 58], np.arange(30, 47)), 100, 20, 1).tolist() == [58, 42]
+    with pytest.raises(CannotFill, match="no word ends near enough"):
+        trim(fits([40, 50, 58]), 55, 20, 1)
 
 
 def test_filtering_meets_table_1_and_only_ever_removes(tokens):

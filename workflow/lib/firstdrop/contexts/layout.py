@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from firstdrop.contexts.tokens import TokenizedPool
+from firstdrop.contexts.trimming import CannotFill, Cutter, trim
 from firstdrop.errors import FirstdropError
 from firstdrop.hashing import priorities, seed_of, shuffled
 from firstdrop.jobs import log
@@ -24,14 +24,7 @@ SLOT_SHARE = 0.9
 # A slot needs a random passage of its size, so none is larger than this quantile of them.
 LARGEST_SLOT = 0.9
 QUESTION_ALLOWANCE = 16
-MIN_TEXT_WORDS = 3
 GOLD_TURN = -1
-
-Table = NDArray[np.int32]
-
-
-class CannotFill(Exception):
-    """The message is the cause that is counted."""
 
 
 @dataclass(frozen=True)
@@ -42,60 +35,6 @@ class LayoutSettings:
     reserve: int
     questions: int
     best_first: bool
-
-
-class Cutter:
-    """Knows at which token counts a passage can end."""
-
-    def __init__(self, tokens: TokenizedPool, openings: Ints) -> None:
-        self.words = tokens.pool.words
-        self.word_sizes = tokens.word_ids.list.len().to_numpy().astype(np.int32)
-        self.openings = openings
-
-    def _ends(self, rows: Ints) -> tuple[Ints, Ints, Ints]:
-        """For each word of each passage: the passage, and its words and tokens so far."""
-        counts = self.words.sizes[rows]
-        firsts = np.cumsum(counts) - counts
-        sizes = self.word_sizes[self.words.take(rows)]
-        ends = np.cumsum(sizes)
-        owners = np.repeat(np.arange(len(rows)), counts)
-        return (
-            owners,
-            np.arange(1, len(ends) + 1) - firsts[owners],
-            ends - (ends - sizes)[firsts][owners],
-        )
-
-    def sizes(self, rows: Ints) -> Ints:
-        counts = self.words.sizes[rows]
-        return np.add.reduceat(self.word_sizes[self.words.take(rows)], np.cumsum(counts) - counts)
-
-    def table(self, rows: Ints, largest: int) -> Table:
-        """[size, passage]: the words to keep for exactly that many tokens, or 0 if none end there."""
-        owners, words, tokens = self._ends(rows)
-        fewest = np.minimum(self.openings[rows] + MIN_TEXT_WORDS, self.words.sizes[rows])
-        allowed = (tokens <= largest) & (words >= fewest[owners])
-        table = np.zeros((largest + 1, len(rows)), np.int32)
-        table[tokens[allowed], owners[allowed]] = words[allowed]
-        return table
-
-
-def _trim_evenly(fits: Ints, room: int, smallest: float) -> Ints:
-    """Cap all passages alike, then hand out what is left. `fits[cap]` are their sizes under a cap."""
-    totals = fits.sum(axis=1)
-    cap = int(np.searchsorted(totals, room, side="right")) - 1
-    sizes: Ints = fits[cap].copy()
-    if (sizes < np.minimum(fits[-1], smallest)).any():
-        raise CannotFill("the gold leaves too little room")
-    spare = room - int(totals[cap])
-    for larger in fits[cap + 1 :]:
-        if not spare:
-            break
-        gains = larger - sizes
-        for slot in np.flatnonzero((gains > 0) & (gains <= spare)).tolist():
-            if gains[slot] <= spare:
-                spare -= int(gains[slot])
-                sizes[slot] = larger[slot]
-    return sizes
 
 
 class Planner:
@@ -155,7 +94,7 @@ class Planner:
             )
             if places := longest_enough(fits[-1][usable].tolist(), self.slots, room):
                 chosen = usable[places]
-                sizes = _trim_evenly(fits[:, chosen], room, self.stub)
+                sizes = trim(fits[:, chosen], room, self.stub, MAX_SHORTFALL * self.budget)
                 return rows[chosen], sizes, cuts[sizes, chosen]
         raise CannotFill("too few valid hits")
 
@@ -191,8 +130,6 @@ class Planner:
         if room < self.slots * self.stub:
             raise CannotFill("the gold leaves too little room")
         hard, sizes, hard_words = self._hard(np.array(question["hits"], np.int64), room)
-        if room - sizes.sum() > MAX_SHORTFALL * self.budget:
-            raise CannotFill("no word ends near enough to the length")
         random = self._random(question, hard, sizes)
         filler = (self.filler_cuts[sizes] > 0).argmax(axis=1)
         turns = (
@@ -247,7 +184,7 @@ def build_layout(
             f"{label}: {len(layouts)} of the {settings.questions} questions needed can fill"
             f" {planner.slots} slots. Left out: {causes}. For too few hits or random passages, use"
             " a shorter length or a larger corpus, or raise pools.depth (leak_filter.depth, if"
-            " that is on) or pools.random_passages. For long gold, use a longer length. To look"
+            " that is on) or pools.random_passages. For other causes, use a longer length. To look"
             " further, raise pools.spare_questions."
         )
     pl.DataFrame(layouts).write_parquet(file)
