@@ -196,11 +196,24 @@ def test_an_id_repeated_in_another_part_is_found(tmp_path):
         make_pool(tmp_path, data, parts=3)
 
 
-def test_a_folder_is_a_corpus_and_its_paths_are_gold_ids(tmp_path):
+@pytest.mark.parametrize(
+    ("top", "title"),
+    [
+        ("", "a b"),
+        ("# Oslo\n", "Oslo"),
+        ("Oslo\n====\n", "Oslo"),
+        ("---\ntitle: Other\ntags:\n  - x\n---\n\n# Oslo\n", "Oslo"),
+        ('---\ndraft: false\ntitle: "Oslo: a guide"\n---\n', "Oslo: a guide"),
+        ("+++\ntitle = 'Oslo'\n+++\n", "Oslo"),
+        ("---\ndraft: false\n---\n", "a b"),
+    ],
+)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_folder_is_a_corpus_and_its_paths_are_gold_ids(tmp_path, top, title, line_end):
     (tmp_path / "notes/deep").mkdir(parents=True)
-    saved(tmp_path, "notes/deep/a b.md", "\ufeff# Oslo\r\n\r\nA city\r\nin Norway.")
+    saved(tmp_path, "notes/deep/a b.md", f"\ufeff{top}\nA city\nin Norway.".replace("\n", line_end))
     saved(tmp_path, "notes/image.png", b"\x89PNG")
     file = saved(tmp_path, "q.csv", "question,answer,gold_id\nWhere?,Norway,deep/a b.md\n")
     assert questions_in(file, str(tmp_path / "notes"), tmp_path)[0][0]["gold"] == [
-        {"title": "Oslo", "text": "A city in Norway."}
+        {"title": title, "text": "A city in Norway."}
     ]

@@ -1,5 +1,6 @@
 """Stream a corpus's documents, from a table, a folder or a question file's own paragraphs."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,10 @@ from firstdrop.hashing import digest
 from firstdrop.text import tidy
 
 MAX_LABEL_CHARACTERS = 2_000
+# Site generators put settings above a page, as YAML between --- lines or TOML between +++ lines.
+_FRONT_MATTER = re.compile(r"(---|\+\+\+)\r?\n[\w-]+ *[:=].*?^\1\r?$", re.DOTALL | re.MULTILINE)
+_FRONT_TITLE = re.compile(r"""^title *[:=] *(["']?)(\w.*?)\1 *\r?$""", re.MULTILINE)
+_HEADING = re.compile(r"# (.+)|(.+)\n=+\r?$", re.MULTILINE)
 
 
 class Document(NamedTuple):
@@ -69,8 +74,12 @@ def _read_file(path: Path, folder: Path, encoding: str) -> Document:
         text = "".join(reader.lines()).strip()
     except RowError as error:
         raise reader.error(error) from None
-    heading, _, rest = text.partition("\n")
-    title, text = (heading[2:], rest) if heading.startswith("# ") else (path.stem, text)
+    title = path.stem
+    if front := _FRONT_MATTER.match(text):
+        named = _FRONT_TITLE.search(front[0])
+        title, text = named[2] if named else title, text[front.end() :].lstrip()
+    if heading := _HEADING.match(text):
+        title, text = heading[1] or heading[2], text[heading.end() :]
     return Document(path.relative_to(folder).as_posix(), tidy(title), [text], 0)
 
 

@@ -50,12 +50,14 @@ def write_audit(
         rank: questions["scores"].list.get(rank - 1, null_on_oob=True).drop_nulls()
         for rank in RANKS
     }
+    counts = {
+        "Usable": read["usable"],
+        "Pooled, from the start of their order": len(questions),
+        "Pooled, with an answer in their own text": questions["answer_in_question"].sum(),
+    }
     lines = [
         f"# Pool audit: {markdown(label)}\n",
-        (
-            f"{read['usable']} questions are usable, and the first {len(questions)} have pools. "
-            f"{questions['answer_in_question'].sum()} of those have an answer in their own text.\n"
-        ),
+        _counts("Questions", counts),
         "## Questions left out\n",
         _counts("Cause", read["left_out"] | pool.summary["left_out"]),
         "## Valid hits for each question\n",
