@@ -98,8 +98,10 @@ def sentences_for(rows):
 
 
 def test_findings_claim_only_what_the_data_support():
-    small = sentences_for(judged_rows(lambda p: 0.6 - 0.1 * p, 12))
-    assert "too small to tell" in small and "It would take about" in small and "afford" not in small
+    for questions in (1, 12):
+        small = sentences_for(judged_rows(lambda p: 0.6 - 0.1 * p, questions))
+        assert "too small to tell" in small and "It would take about" in small
+        assert "afford" not in small
     assert "more than a straight line would" in sentences_for(judged_rows(lemma))
     assert "cannot be told from a straight line" in sentences_for(
         judged_rows(lambda p: 0.8 - 0.4 * p)

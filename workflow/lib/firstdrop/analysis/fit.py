@@ -101,12 +101,20 @@ def fit_curve(curve: Curve, settings: Analysis) -> tuple[dict[str, Any], pl.Data
         "n": n,
         "slots": curve.slots,
         "tolerance_points": settings.tolerance_points,
+        "method": "none",
     }
-    row |= dict.fromkeys(("method", "k", "line_p", "shape_p", "questions_needed", "first_measured"))
+    row |= dict.fromkeys(("k", "line_p", "shape_p", "questions_needed", "first_measured"))
     for name in ("total_drop", "half_damage", "tolerance", "tolerance_count"):
         row |= named(name, [None] * 3)
-    if n < 2 or len(shares) < 2 or shares[0] != 0 or shares[-1] != 1:
-        return row | {"method": "none"}, None
+    if not n or shares[0] != 0 or shares[-1] != 1:
+        return row, None
+    drop = paired_difference(outcomes[0], outcomes[-1])
+    row |= named("total_drop", drop)
+    is_shown = drop.low is not None and drop.low > 0
+    if not is_shown:
+        row["questions_needed"] = questions_to_see(DROP_WORTH_SEEING, outcomes[0], outcomes[-1])
+    if n == 1:
+        return row, None
 
     weights = np.vstack([np.full(n, 1 / n), resample_weights(n, settings.bootstrap)])
     means = weights @ outcomes.T
@@ -117,15 +125,14 @@ def fit_curve(curve: Curve, settings: Analysis) -> tuple[dict[str, Any], pl.Data
         drawn = _fitted(shares, means, SHARES).clip(0, 1)
     else:
         drawn = np.array([np.interp(SHARES, shares, values) for values in means])
-    drop = paired_difference(outcomes[0], outcomes[-1])
-    row |= named("total_drop", drop) | {
+    row |= {
         "method": "fit" if is_fitted else "interpolation",
         "k": float(least_squares(shares, means[:1])[2][0]) if is_fitted else None,
         "line_p": line_p if len(shares) > 2 else None,
         "shape_p": shape_p if len(shares) > 3 else None,
         "first_measured": 100 * float(shares[1]),
     }
-    if drop.low is not None and drop.low > 0:
+    if is_shown:
         losses = drawn[:, :1] - drawn
         tolerance = _with_interval(
             _first_reaching(losses, np.full(len(losses), settings.tolerance_points / 100))
@@ -138,8 +145,6 @@ def fit_curve(curve: Curve, settings: Analysis) -> tuple[dict[str, Any], pl.Data
         row |= named(
             "tolerance_count", [math.floor(value * curve.slots + 1e-9) for value in tolerance]
         )
-    else:
-        row["questions_needed"] = questions_to_see(DROP_WORTH_SEEING, outcomes[0], outcomes[-1])
     low, high = np.quantile(drawn[1:, ::BAND_STEP], [0.025, 0.975], axis=0)
     band = {
         "proportion": 100 * SHARES[::BAND_STEP],

@@ -26,32 +26,22 @@ def _with_range(row: Row, name: str, pattern: str, unit: str = "", scale: int = 
 
 
 def _drop(fit: Row) -> list[str]:
-    if fit["method"] == "none":
+    if fit["total_drop"] is None:
         return [
             "No drop can be stated: that takes scored replies at both 0% and 100% hard distractors."
         ]
     drop = _with_range(fit, "total_drop", ".0f", " points", 100)
+    sample = "one question" if fit["n"] == 1 else f"{fit['n']} questions"
     if fit["total_drop_low"] > 0:
-        return [
-            f"Going from no hard distractors to all costs {drop} of accuracy, on {fit['n']}"
-            " questions."
-        ]
+        return [f"Going from no hard distractors to all costs {drop} of accuracy, on {sample}."]
+    measured = f"the drop is {drop}, on {sample}."
     if fit["total_drop_high"] < 0:
-        return [
-            f"Accuracy is higher with all hard distractors than with none: the drop is {drop}, on"
-            f" {fit['n']} questions."
-        ]
+        return [f"Accuracy is higher with all hard distractors than with none: {measured}"]
     worth = 100 * DROP_WORTH_SEEING
     if fit["total_drop_high"] < DROP_WORTH_SEEING:
-        return [
-            f"Hard distractors cost under {worth:.0f} points here: the drop is {drop}, on"
-            f" {fit['n']} questions."
-        ]
+        return [f"Hard distractors cost under {worth:.0f} points here: {measured}"]
     return [
-        (
-            f"This study is too small to tell whether hard distractors hurt: the drop is {drop}, on"
-            f" {fit['n']} questions."
-        ),
+        f"This study is too small to tell whether hard distractors hurt: {measured}",
         (
             f"It would take about {fit['questions_needed']} questions to show a true drop of"
             f" {worth:.0f} points four times in five."
