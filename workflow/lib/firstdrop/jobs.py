@@ -17,6 +17,8 @@ log = logging.getLogger("firstdrop")
 @contextmanager
 def job(log_path: str) -> Iterator[None]:
     """Log to the terminal and to `log_path`. A user's or a disk's fault ends in one message."""
+    # On a full disk the log cannot be written either, and its complaints would bury the cause.
+    logging.raiseExceptions = False
     log.setLevel(logging.INFO)
     log.propagate = False
     log.handlers = [logging.StreamHandler(), logging.FileHandler(log_path, encoding="utf-8")]

@@ -1,5 +1,6 @@
 """What all figures share: the theme, a grid of panels, a footnote and both file formats."""
 
+import io
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -87,7 +88,9 @@ def add_legend(figure: Figure, title: str | None = None) -> None:
 def save(figure: Figure, files: Sequence[str | Path], note: str) -> None:
     figure.supxlabel(textwrap.fill(note, int(figure.get_figwidth() * 17)), fontsize=7, color="0.25")
     with mpl.rc_context({"savefig.dpi": 150}):
-        for file in files:
-            figure.savefig(
-                file, metadata={"CreationDate": None} if str(file).endswith(".pdf") else None
-            )
+        for file in map(Path, files):
+            # Written here, as matplotlib hides a full disk behind an error of its own.
+            drawn = io.BytesIO()
+            metadata = {"CreationDate": None} if file.suffix == ".pdf" else None
+            figure.savefig(drawn, format=file.suffix[1:], metadata=metadata)
+            file.write_bytes(drawn.getvalue())
