@@ -21,6 +21,8 @@ SERVED = {"id": "x", "engine": "openai"}
         ({"grid": {"lenghts": [1]}}, "grid.lenghts.*Did you mean lengths"),
         ({"grid": {"models": ["smollm-135m"]}}, "grid.models.*Did you mean smollm2-135m"),
         ({"grid": {"proportions": [0, 120]}}, "grid.proportions: 120 .*less than or equal to 100"),
+        ({"grid": {"proportions": [0, 0.1, 1]}}, "grid.proportions: these look like fractions"),
+        ({"filtering": {"reduction_proportions": [0.2, 0.5]}}, "look like fractions"),
         ({"grid": {"proportions": [10, 10]}}, "listed twice"),
         ({"grid": {"lengths": ["4K"]}}, "grid.lengths: '4K'"),
         ({"grid": {"lengths": [16384]}}, "beyond the window of smollm2-135m, 8192"),

@@ -19,8 +19,18 @@ def _distinct(values: list[T]) -> list[T]:
     return values
 
 
+def _in_percent(values: list[float]) -> list[float]:
+    if 0 < max(values) <= 1 and any(0 < value < 1 for value in values):
+        raise ValueError(
+            "these look like fractions, but are read as percent. Write 10 for a tenth, or add 100"
+            " if you do mean shares under 1%"
+        )
+    return values
+
+
 Axis = Annotated[list[T], BeforeValidator(_listed), Field(min_length=1), AfterValidator(_distinct)]
 Percent = Annotated[float, Field(ge=0, le=100, strict=True)]
+Proportions = Annotated[Axis[Percent], AfterValidator(sorted), AfterValidator(_in_percent)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Mix = Literal["easy", "random"]
 Experiment = Literal[
@@ -32,7 +42,7 @@ class Grid(Section):
     models: Axis[str]
     datasets: Axis[str]
     lengths: Annotated[Axis[Count], AfterValidator(sorted)]
-    proportions: Annotated[Axis[Percent], AfterValidator(sorted)]
+    proportions: Proportions
     mixes: Axis[Mix]
     questions: Count
 
@@ -80,7 +90,7 @@ class Selection(Section):
 
 class Sweep(Selection):
     mixes: Axis[Mix]
-    proportions: Annotated[Axis[Percent], AfterValidator(sorted)] | None
+    proportions: Proportions | None
 
 
 class Attention(Sweep):
@@ -93,8 +103,8 @@ class Temperature(Sweep):
 
 class Filtering(Selection):
     remaining: Axis[Count]
-    majority: Percent
-    reduction_proportions: Axis[Percent]
+    majority: Annotated[Percent, Field(ge=50)]
+    reduction_proportions: Proportions
     reduction_mix: Mix
 
 
