@@ -6,7 +6,7 @@ import pytest
 from simulated import PROPORTIONS, judged_rows, paired_outcomes
 from support import ROOT, config_with
 
-from firstdrop.analysis.accuracy import accuracy_table, drop_ratio_table
+from firstdrop.analysis.accuracy import accuracy_table, drop_ratio_table, summary_text
 from firstdrop.analysis.comparisons import beyond_memory_table, model_comparison_table
 from firstdrop.analysis.fit import fit_tables
 from firstdrop.analysis.margins import cell_margins
@@ -108,6 +108,12 @@ def test_findings_claim_only_what_the_data_support():
     )
     assert "under 10 points" in sentences_for(judged_rows(lambda p: 0.6, 900))
     assert "No drop can be stated" in sentences_for(judged_rows(lemma, proportions=[10]))
+
+
+def test_the_summary_counts_the_questions_of_a_curve_that_has_no_drop_ratio():
+    rows = judged_rows(lemma, 37, proportions=[0, 100])
+    line = summary_text(accuracy_table(rows), drop_ratio_table(rows)).splitlines()[-1]
+    assert " 37 " in line and line.endswith("needs 0, 10 and 100%")
 
 
 def test_models_are_compared_on_the_questions_in_common():

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from firstdrop.analysis.outcomes import CELL, FLAGS, curves, named, table_of
+from firstdrop.analysis.outcomes import CELL, CURVE, FLAGS, curves, named, table_of
 from firstdrop.analysis.statistics import drop_ratio, paired_difference, wilson
 
 
@@ -31,7 +31,7 @@ def accuracy_table(rows: pl.DataFrame, also_by: Sequence[str] = ()) -> pl.DataFr
         pl.col("prompt_tokens").mean(),
         pl.col("slots", "hard_count", "rope").first(),
     )
-    curve_order = pl.int_range(pl.len()).min().over(*also_by, *CELL[:-1])
+    curve_order = pl.int_range(pl.len()).min().over(*also_by, *CURVE)
     return table.sort(curve_order, "proportion")
 
 
@@ -68,6 +68,7 @@ def length_label(row: dict[str, object]) -> str:
 
 def summary_text(accuracy: pl.DataFrame, ratios: pl.DataFrame) -> str:
     found = {row[:-1]: row[-1] for row in accuracy.select(*CELL, "accuracy").iter_rows()}
+    fewest = {row[:-1]: row[-1] for row in accuracy.group_by(CURVE).agg(pl.min("n")).iter_rows()}
     lines = [
         [
             "model",
@@ -82,7 +83,8 @@ def summary_text(accuracy: pl.DataFrame, ratios: pl.DataFrame) -> str:
         ]
     ]
     for row in ratios.iter_rows(named=True):
-        values = [found.get((*(row[key] for key in CELL[:-1]), p)) for p in (0, 10, 100)]
+        curve = tuple(row[key] for key in CURVE)
+        values = [found.get((*curve, p)) for p in (0, 10, 100)]
         ratio = (
             "undetermined"
             if row["drop_ratio"] is None
@@ -99,7 +101,7 @@ def summary_text(accuracy: pl.DataFrame, ratios: pl.DataFrame) -> str:
                 dataset_label(row),
                 row["mix"],
                 length_label(row),
-                str(row["n"]),
+                str(row["n"] or fewest[curve]),
                 *shown,
                 ratio,
             ]
