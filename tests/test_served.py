@@ -118,6 +118,13 @@ def test_a_refusal_is_kept_as_one(server, ask):
     assert len(server.requests) == len(MESSAGES)
 
 
+@pytest.mark.parametrize(("key", "stored"), [("1984", "In 1984."), (KEY, "In [key].")])
+def test_a_reply_loses_a_secret_but_not_a_placeholder(server, ask, monkeypatch, key, stored):
+    monkeypatch.setenv("TEST_KEY", key)
+    server.respond = lambda *_: completion(f"In {key}.")
+    assert ask(["When?"])[0].reply == stored
+
+
 def test_openais_key_goes_to_no_other_host(server, ask, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     ask(api_key_env=None)

@@ -20,6 +20,8 @@ TEMPLATE_SLACK = 48
 # With a stand-in tokenizer, the ratio of the counts varies with the text, but not by this much.
 RATIO_FALL = 0.75
 CALIBRATION_CHARACTERS = 1500
+# Local servers are given placeholders such as "x" or "1234", which a right answer may hold.
+SHORTEST_SECRET = 12
 
 
 class ServedEngine:
@@ -47,7 +49,7 @@ class ServedEngine:
         self.calibrating = threading.Lock()
 
     def _without_key(self, text: str) -> str:
-        return text.replace(self.key, "[key]") if self.key else text
+        return text.replace(self.key, "[key]") if len(self.key) >= SHORTEST_SECRET else text
 
     def _explain(self, error: openai.OpenAIError) -> FirstdropError:
         where = f"{self.setup.name} at {self.model.base_url}"
