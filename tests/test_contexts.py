@@ -186,6 +186,22 @@ def test_the_template_gives_one_bos_and_a_pinned_date(pool, tmp_path):
     assert "Today is 2024-07-26." in frame.template_before
 
 
+def test_a_template_that_opens_a_thought_needs_room_for_it(chat, tmp_path):
+    chat.tokenizer.save_pretrained(tmp_path)
+    template = tmp_path / "chat_template.jinja"
+    opening = "{{ '<think>\\n' if enable_thinking is not false }}"
+    template.write_text(template.read_text() + opening)
+
+    def ending(**settings):
+        setup = setup_of("served", engine="openai", tokenizer=str(tmp_path), **settings)
+        return ChatTokenizer(setup).wrapping[1]
+
+    with pytest.raises(FirstdropError, match=r"makes it think .* models\.m\.thinking_tokens"):
+        ending()
+    assert "<think>" in ending(thinking_tokens=100)
+    assert "<think>" not in ending(template_options={"enable_thinking": False})
+
+
 def test_a_tokenizer_that_merges_across_words_is_refused(pool, tmp_path):
     with pytest.raises(FirstdropError, match="merges tokens across"):
         tokenized(pool, chat_of("phrases", pool, tmp_path / "tokenizer"), tmp_path)

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from firstdrop.config.definitions import Model
 from firstdrop.errors import FirstdropError
 
+THINKING_STARTS = "<think>"
+
 Tokens = NDArray[np.int32]
 
 
@@ -135,11 +137,14 @@ class Engine(Protocol):
 
 
 def final_answer(reply: str, finish_reason: str, model: Model) -> str | None:
-    """What follows the model's thinking. None if it refused, or was cut off before it answered."""
+    """What follows the model's thinking. None if it refused, or never came to an answer."""
     if finish_reason == "refusal":
         return None
     _, stopped_thinking, answer = reply.rpartition(model.thinking_ends)
-    thinks = model.thinking_tokens or stopped_thinking or reply.lstrip().startswith("<think>")
+    if reply.lstrip().startswith(THINKING_STARTS) and not stopped_thinking:
+        return None
+    # A server may keep the thinking back, so that a reply which ran out of tokens is empty.
+    thinks = model.thinking_tokens or stopped_thinking or not reply
     if thinks and finish_reason == "length" and not (stopped_thinking and answer.strip()):
         return None
     return answer.strip()

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from firstdrop.engines.base import Reply, Setup, Tokens
+from firstdrop.engines.base import THINKING_STARTS, Reply, Setup, Tokens
 from firstdrop.errors import FirstdropError
 
 # Text that continues a prompt is tokenized after this, which keeps a tokenizer from treating it as
@@ -53,6 +53,17 @@ class ChatTokenizer:
             for token in self.tokenizer.added_tokens_decoder.values()
             if token.special or token.content.startswith(("<", "["))
         ]
+        # Its reply would be the start of its thinking, with nothing to tell that from an answer.
+        opens_thinking = self.render(_MARK).rstrip().endswith(THINKING_STARTS)
+        if (
+            opens_thinking
+            and not setup.model.thinking_tokens
+            and not setup.model.stand_in_tokenizer
+        ):
+            raise FirstdropError(
+                f"The chat template of {self.name} makes it think before it answers. Give it room"
+                f" with models.{setup.name}.thinking_tokens, or turn that off in template_options."
+            )
 
     def _apply(self, message: str, **options: Any) -> Any:
         turns = [{"role": "user", "content": message}]
