@@ -208,7 +208,7 @@ def test_an_id_repeated_in_another_part_is_found(tmp_path):
         ("---\ndraft: false\n---\n", "a b"),
     ],
 )
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("line_end", ["\n", " \r\n", "\r"])
 def test_a_folder_is_a_corpus_and_its_paths_are_gold_ids(tmp_path, top, title, line_end):
     (tmp_path / "notes/deep").mkdir(parents=True)
     saved(tmp_path, "notes/deep/a b.md", f"\ufeff{top}\nA city\nin Norway.".replace("\n", line_end))

@@ -16,9 +16,9 @@ from firstdrop.text import tidy
 
 MAX_LABEL_CHARACTERS = 2_000
 # Site generators put settings above a page, as YAML between --- lines or TOML between +++ lines.
-_FRONT_MATTER = re.compile(r"(---|\+\+\+)\r?\n[\w-]+ *[:=].*?^\1\r?$", re.DOTALL | re.MULTILINE)
-_FRONT_TITLE = re.compile(r"""^title *[:=] *(["']?)(\w.*?)\1 *\r?$""", re.MULTILINE)
-_HEADING = re.compile(r"# (.+)|(.+)\n=+\r?$", re.MULTILINE)
+_FRONT_MATTER = re.compile(r"(---|\+\+\+)\n[\w-]+ *[:=].*?^\1$", re.DOTALL | re.MULTILINE)
+_FRONT_TITLE = re.compile(r"""^title *[:=] *(["']?)(\w.*?)\1$""", re.MULTILINE)
+_HEADING = re.compile(r"# (.+)|(.+)\n=+$", re.MULTILINE)
 
 
 class Document(NamedTuple):
@@ -71,7 +71,7 @@ def _read_file(path: Path, folder: Path, encoding: str) -> Document:
         raise FirstdropError(f"{path}: a document may hold at most {MAX_RECORD_BYTES >> 20} MB.")
     reader = Reader(path, encoding)
     try:
-        text = "".join(reader.lines()).strip()
+        text = "\n".join(map(str.rstrip, reader.lines())).strip()
     except RowError as error:
         raise reader.error(error) from None
     title = path.stem
