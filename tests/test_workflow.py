@@ -128,6 +128,23 @@ def test_a_change_runs_only_the_prompts_that_it_changes(served, server, tmp_path
     assert max(Counter(server.messages).values()) == 1
 
 
+def test_an_older_file_moved_into_place_counts_as_an_edit(served, tmp_path):
+    (tmp_path / "run.trec").write_text("q0 Q0 d1 1 2.0 mine\n")
+    served.change({"datasets": {"own": {"run": "run.trec"}}})
+    served.run("pools")
+    assert "Nothing to be done" in served.run("pools", "--dry-run")
+    # From the last stage to the first, so that each must add its own rule to the plan.
+    for name, rule in {
+        "run.trec": "build_pool_own",
+        "questions.jsonl": "read_questions_own",
+        "corpus.jsonl": "chunk_corpus",
+    }.items():
+        file = tmp_path / name
+        file.write_text(file.read_text().replace("1", "7"))
+        os.utime(file, (0, 0))
+        assert any(job.startswith(rule) for job in planned(served.run("pools", "--dry-run")))
+
+
 def test_budget_mode_shares_the_grids_prompts(served, server):
     served.change(
         {

@@ -8,7 +8,7 @@ from firstdrop.config import cost
 from firstdrop.config.cells import cells_at, scope
 from firstdrop.config.packs import ANY_DATASET, leak_blocks, leak_minutes
 from firstdrop.config.resources import Machine
-from firstdrop.config.sources import input_files, local_path, model_files, sources_of
+from firstdrop.config.sources import input_files, local_path, model_files, stamp, stamp_of
 from firstdrop.config.study import Study, rule_name
 from firstdrop.config.targets import figure_names, paper_names, table_names
 from firstdrop.engines.devices import usable_cores, visible_gpus
@@ -97,6 +97,10 @@ def get_local_model_files(wildcards):
     return model_files(Path(repository).expanduser()) if repository else []
 
 
+def get_model_stamp(wildcards):
+    return stamp(get_local_model_files(wildcards))
+
+
 def get_model_origin(wildcards):
     keys = ("id", "engine", "revision", "tokenizer", "stand_in_tokenizer")
     return {key: getattr(settings.models[wildcards.model], key) for key in keys}
@@ -157,6 +161,10 @@ def get_human_judgments(wildcards):
     if not settings.judge.human_judgments:
         raise WorkflowError("Set judge.human_judgments to a file of human judgments first.")
     return settings.judge.human_judgments
+
+
+def get_human_stamp(wildcards):
+    return stamp([Path(get_human_judgments(wildcards))])
 
 
 def print_summary():

@@ -67,6 +67,7 @@ for corpus in study.corpora:
                 passages=settings.passages,
                 parts=len(corpus.document_files),
             ),
+            stamp=stamp_of(corpus.source),
         script:
             "../scripts/chunk_corpus.py"
 
@@ -94,16 +95,14 @@ for corpus in study.corpora:
 
 
 for name, corpus in study.corpus.items():
+    dataset = settings.datasets[name]
+    sources = list(filter(None, (dataset.questions, dataset.question_text, dataset.qrels)))
 
     rule:
         name:
             rule_name("read_questions", name)
         input:
-            sources=[
-                local_path(source)
-                for role, source in sources_of(settings.datasets[name]).items()
-                if role not in ("corpus", "run")
-            ],
+            sources=list(map(local_path, sources)),
             documents=corpus.document_files,
         output:
             table=f"results/questions/{name}.parquet",
@@ -113,8 +112,7 @@ for name, corpus in study.corpus.items():
         conda:
             CORE_ENV
         params:
-            settings=study.tracked(
-                "data", name=name, dataset=settings.datasets[name], seed=settings.seed
-            ),
+            settings=study.tracked("data", name=name, dataset=dataset, seed=settings.seed),
+            stamp=stamp_of(*sources),
         script:
             "../scripts/read_questions.py"

@@ -52,5 +52,6 @@ rule judge_agreement:
     params:
         setup=study.setup(JUDGE),
         settings=study.tracked("judging", **JUDGE_SETTINGS),
+        stamp=get_human_stamp,
     script:
         "../scripts/judge_agreement.py"

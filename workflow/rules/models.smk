@@ -14,6 +14,7 @@ rule resolve_model:
         CORE_ENV
     params:
         model=get_model_origin,
+        stamp=get_model_stamp,
     script:
         "../scripts/resolve_model.py"
 

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -45,6 +46,18 @@ def input_files(source: Source) -> list[Path]:
     """What Snakemake must watch. A folder's own time does not change when a file is edited."""
     path = local_path(source)
     return text_files(path) if path.is_dir() else [path]
+
+
+def stamp(files: Iterable[Path]) -> str:
+    """Changes when a file does. Snakemake alone would miss an older file moved into its place."""
+    found = [file.stat() for file in files if file.exists()]
+    return digest([(status.st_size, int(status.st_mtime)) for status in found])
+
+
+def stamp_of(*sources: Source | None) -> str:
+    """Of users' own files: those that the workflow makes are not there when it is planned."""
+    own = (s for s in sources if s and s.path and local_path(s).parent != DEMO)
+    return stamp(file for source in own for file in input_files(source))
 
 
 def sources_of(dataset: Dataset) -> dict[str, Source]:
