@@ -5,6 +5,7 @@ import os
 import random
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import polars as pl
@@ -54,7 +55,8 @@ def config_with(*overlays):
 
 def setup_of(id, **settings):
     model = config_with({"models": {"m": {"id": str(id), **settings}}}).models["m"]
-    return Setup("m", model, "2024-07-26", resolve(model))
+    with tempfile.TemporaryDirectory() as store:
+        return Setup("m", model, "2024-07-26", resolve(model, Path(store)))
 
 
 def write_jsonl(path, rows):

@@ -12,9 +12,11 @@ from transformers import AutoModelForCausalLM
 
 from firstdrop.attention.probe import probe
 from firstdrop.attention.spans import FEATURES, Spans
+from firstdrop.config.definitions import Model
 from firstdrop.contexts.recipes import Kind
 from firstdrop.engines import transformers_engine
 from firstdrop.engines.base import Prompt, final_answer
+from firstdrop.engines.checkpoints import resolve
 from firstdrop.engines.torch_model import load_model
 from firstdrop.engines.transformers_engine import TransformersEngine
 from firstdrop.errors import FirstdropError
@@ -239,6 +241,25 @@ def test_a_length_beyond_the_models_own_window_is_refused(random_model):
     with pytest.raises(FirstdropError, match="reads 1024 tokens"):
         setup_of(folder, thinking_tokens=100).at(1000)
     assert setup_of(folder, rope=YARN).at(4096).overrides["rope_parameters"]["rope_theta"] == 10000
+
+
+def test_a_model_keeps_its_commit_when_its_branch_moves_on(monkeypatch, tmp_path):
+    import huggingface_hub
+
+    branches = {"main": "first"}
+    monkeypatch.setattr(
+        huggingface_hub,
+        "snapshot_download",
+        lambda _, revision, **__: tmp_path / branches.get(revision, revision),
+    )
+
+    def commit(**settings):
+        model = Model(id="served", engine="openai", tokenizer="some/model", **settings)
+        return resolve(model, tmp_path).commit
+
+    assert commit() == "first"
+    branches["main"] = "second"
+    assert (commit(), commit(revision="second")) == ("first", "second")
 
 
 def test_a_gated_model_says_how_to_get_access(monkeypatch):

@@ -9,6 +9,7 @@ from firstdrop.config.sources import model_files
 from firstdrop.engines.base import Checkpoint
 from firstdrop.errors import FirstdropError
 from firstdrop.hashing import digest
+from firstdrop.store import Shelf
 
 _SMALL_FILES = ["*.json", "*.jinja", "*.model", "*.txt", "*.tiktoken"]
 
@@ -46,7 +47,16 @@ def _fingerprint(folder: Path) -> str:
     return digest(contents)
 
 
-def resolve(model: Model) -> Checkpoint:
+def _pinned_snapshot(repository: str, revision: str, store: Path) -> Path:
+    """A branch keeps the commit that it first had. If it moved on, every answer would be paid for again."""
+    shelf, key = Shelf(store, "pins", {}, "models"), digest([repository, revision])
+    if not shelf.read([key]):
+        commit = _snapshot(repository, revision, _SMALL_FILES).name
+        shelf.append([(key, {"id": repository, "revision": revision, "commit": commit})])
+    return _snapshot(repository, shelf.read([key])[key]["commit"], _SMALL_FILES)
+
+
+def resolve(model: Model, store: Path) -> Checkpoint:
     """Fetch the tokenizer and config, but no weights."""
     repository = model.repository
     if repository is None:
@@ -55,7 +65,7 @@ def resolve(model: Model) -> Checkpoint:
     if folder.is_dir():
         repository, commit = str(folder), _fingerprint(folder)
     else:
-        folder = _snapshot(repository, model.revision, _SMALL_FILES)
+        folder = _pinned_snapshot(repository, model.revision, store)
         commit = folder.name
     if model.engine == "openai":
         return Checkpoint(repository, commit)
