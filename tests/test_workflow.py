@@ -145,6 +145,15 @@ def test_an_older_file_moved_into_place_counts_as_an_edit(served, tmp_path):
         assert any(job.startswith(rule) for job in planned(served.run("pools", "--dry-run")))
 
 
+def test_a_changed_setting_counts_after_snakemakes_records_are_deleted(served, tmp_path):
+    served.run("pools")
+    before = pl.read_parquet(tmp_path / "results/questions/own.parquet")
+    shutil.rmtree(tmp_path / ".snakemake")
+    served.change({"seed": 1})
+    served.run("pools")
+    assert not pl.read_parquet(tmp_path / "results/questions/own.parquet").equals(before)
+
+
 def test_budget_mode_shares_the_grids_prompts(served, server):
     served.change(
         {

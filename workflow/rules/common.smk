@@ -6,9 +6,10 @@ import time
 
 from firstdrop.config import cost
 from firstdrop.config.cells import cells_at, scope
+from firstdrop.config.changes import stamp, start_of_records
 from firstdrop.config.packs import ANY_DATASET, leak_blocks, leak_minutes
 from firstdrop.config.resources import Machine
-from firstdrop.config.sources import input_files, local_path, model_files, stamp, stamp_of
+from firstdrop.config.sources import local_path, model_files, own_files
 from firstdrop.config.study import Study, rule_name
 from firstdrop.config.targets import figure_names, paper_names, table_names
 from firstdrop.engines.devices import usable_cores, visible_gpus
@@ -18,6 +19,7 @@ from firstdrop.errors import FirstdropError
 gc.set_threshold(100_000)
 
 STARTED = time.time()
+RECORDS = start_of_records()
 CORE_ENV = str(ROOT / "envs" / "core.yaml")
 PUBLISHED = ROOT / "resources" / "published_accuracy.csv"
 
@@ -92,13 +94,9 @@ def per_place(pattern):
     return expand(pattern, model=grid.models, dataset=grid.datasets, length=grid.lengths)
 
 
-def get_local_model_files(wildcards):
-    repository = settings.models[wildcards.model].repository
-    return model_files(Path(repository).expanduser()) if repository else []
-
-
 def get_model_stamp(wildcards):
-    return stamp(get_local_model_files(wildcards))
+    repository = settings.models[wildcards.model].repository
+    return stamp(model_files(Path(repository).expanduser()) if repository else [])
 
 
 def get_model_origin(wildcards):
@@ -164,7 +162,7 @@ def get_human_judgments(wildcards):
 
 
 def get_human_stamp(wildcards):
-    return stamp([Path(get_human_judgments(wildcards))])
+    return stamp(filter(Path.exists, [Path(get_human_judgments(wildcards))]))
 
 
 def print_summary():

@@ -3,6 +3,8 @@
 
 
 rule write_demo:
+    input:
+        RECORDS,
     output:
         questions="results/demo/questions.jsonl",
         corpus="results/demo/corpus.jsonl",
@@ -42,7 +44,8 @@ for corpus in study.corpora:
         name:
             rule_name("chunk", corpus.name)
         input:
-            input_files(corpus.source),
+            local_path(corpus.source),
+            RECORDS,
         output:
             documents=(
                 [f"{corpus.folder}/documents/{{part}}.parquet"]
@@ -67,7 +70,7 @@ for corpus in study.corpora:
                 passages=settings.passages,
                 parts=len(corpus.document_files),
             ),
-            stamp=stamp_of(corpus.source),
+            stamp=corpus.stamp,
         script:
             "../scripts/chunk_corpus.py"
 
@@ -113,6 +116,6 @@ for name, corpus in study.corpus.items():
             CORE_ENV
         params:
             settings=study.tracked("data", name=name, dataset=dataset, seed=settings.seed),
-            stamp=stamp_of(*sources),
+            stamp=stamp(own_files(*sources)),
         script:
             "../scripts/read_questions.py"

@@ -37,6 +37,7 @@ for pack in study.packs(*(name for name in study.experiments if name != "attenti
 
 rule judge_agreement:
     input:
+        RECORDS,
         human=get_human_judgments,
         model=study.model_inputs(JUDGE),
     output:

@@ -4,7 +4,7 @@
 
 rule resolve_model:
     input:
-        get_local_model_files,
+        RECORDS,
     output:
         "results/models/{model}.json",
     log:

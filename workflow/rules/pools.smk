@@ -83,7 +83,7 @@ for name, corpus in study.corpus.items():
                 questions=study.questions,
                 longest_passage=settings.passages.target_tokens[1],
             ),
-            stamp=stamp_of(dataset.run),
+            stamp=stamp(own_files(dataset.run)),
         script:
             "../scripts/build_pool.py"
 

@@ -3,12 +3,13 @@
 import math
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from firstdrop.config.cells import RESULTS
+from firstdrop.config.changes import stamp
 from firstdrop.config.definitions import Dataset, Source
 from firstdrop.config.schema import Config
 from firstdrop.hashing import digest
@@ -32,32 +33,24 @@ def local_path(source: Source) -> Path:
     return DOWNLOADS / identity[:8] / f"{_slug(str(source.hub))}.parquet"
 
 
-def text_files(folder: Path) -> list[Path]:
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in TEXT_SUFFIXES
-        and path.is_file()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
+def text_files(folder: Path) -> list[str]:
+    """Hidden files and folders are passed over. Plain strings keep a large folder quick."""
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        found += [
+            os.path.join(parent, name)  # noqa: PTH118
+            for name in names
+            if name.lower().endswith(TEXT_SUFFIXES) and not name.startswith(".")
+        ]
+    return sorted(filter(os.path.isfile, found))
 
 
-def input_files(source: Source) -> list[Path]:
-    """What Snakemake must watch. A folder's own time does not change when a file is edited."""
-    path = local_path(source)
-    return text_files(path) if path.is_dir() else [path]
-
-
-def stamp(files: Iterable[Path]) -> str:
-    """Changes when a file does. Snakemake alone would miss an older file moved into its place."""
-    found = [file.stat() for file in files if file.exists()]
-    return digest([(status.st_size, int(status.st_mtime)) for status in found])
-
-
-def stamp_of(*sources: Source | None) -> str:
-    """Of users' own files: those that the workflow makes are not there when it is planned."""
-    own = (s for s in sources if s and s.path and local_path(s).parent != DEMO)
-    return stamp(file for source in own for file in input_files(source))
+def own_files(*sources: Source | None) -> Iterator[str | Path]:
+    """Not those that the workflow makes: the plan must not change when they arrive."""
+    for path in (local_path(source) for source in sources if source and source.path):
+        if path.exists() and path.parent != DEMO:
+            yield from text_files(path) if path.is_dir() else [path]
 
 
 def sources_of(dataset: Dataset) -> dict[str, Source]:
@@ -68,6 +61,7 @@ def sources_of(dataset: Dataset) -> dict[str, Source]:
 class Corpus:
     source: Source
     parts: int
+    stamp: str
 
     @property
     def name(self) -> str:
@@ -104,12 +98,12 @@ class Corpus:
 def corpus_of(config: Config, dataset: str) -> Corpus:
     source = config.datasets[dataset].corpus
     size = source.bytes or 0
-    # Only a user's own file is measured: the plan must not change when a download arrives.
-    if source.path and local_path(source).exists():
-        size = sum(path.stat().st_size for path in input_files(source))
+    if files := list(own_files(source)):
+        size = sum(map(os.path.getsize, files))
         if local_path(source).suffix.lower() in (".gz", ".parquet"):
             size *= 3
-    return Corpus(source, max(1, math.ceil(size / (config.jobs.corpus_part_mb * 2**20))))
+    parts = max(1, math.ceil(size / (config.jobs.corpus_part_mb * 2**20)))
+    return Corpus(source, parts, stamp(files))
 
 
 def model_files(folder: Path) -> list[Path]:

@@ -87,7 +87,7 @@ def read_documents(source: Source, part: int = 0, parts: int = 1) -> Iterator[Do
     path = local_path(source)
     if path.is_dir():
         yield from (
-            _read_file(file, path, source.encoding) for file in text_files(path)[part::parts]
+            _read_file(Path(file), path, source.encoding) for file in text_files(path)[part::parts]
         )
         return
     reader = corpus_reader(source, part, parts)
