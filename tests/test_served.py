@@ -84,6 +84,7 @@ def test_a_passing_fault_is_retried(server, ask, fault):
         ),
         (lambda: failure(404, "model_not_found"), "does not know the model served", 1),
         (lambda: completion("", spent=0), "empty reply", 3),
+        (lambda: completion("Long", spent=200), "wrote 200 tokens .*max_tokens: 32", 1),
         (
             lambda: completion("Os", finish_reason="length", spent=1),
             "cut a reply off at 1 of 32",

@@ -140,6 +140,12 @@ class ServedEngine:
             choice = response.choices[0]
             text, refusal = choice.message.content or "", choice.message.refusal
             spent = getattr(response.usage, "completion_tokens", None) or 0
+            if spent > (limit := self.model.new_tokens) and not self.model.request_options:
+                raise FirstdropError(
+                    f"{self.setup.name} wrote {spent} tokens where {limit} were allowed, and a longer"
+                    " reply is more often judged right. Its server may want the limit as"
+                    f" models.{self.setup.name}.request_options: {{max_tokens: {limit}}}."
+                )
             if refusal or choice.finish_reason == "content_filter":
                 text, reason = refusal or text, "refusal"
             elif choice.finish_reason == "length":
