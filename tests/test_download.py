@@ -93,4 +93,4 @@ def test_the_rules_fetch_both_kinds_of_source_and_build_a_pool_in_parts(host, tm
     )
     project.run("pools", env=env)
     assert len(list(tmp_path.glob("results/corpora/*/passages/*"))) > 1
-    assert "12 questions are usable" in (tmp_path / "results/audits/d.md").read_text()
+    assert "| Usable | 12 |" in (tmp_path / "results/audits/d.md").read_text()
