@@ -5,6 +5,7 @@ from support import ROOT, config_with, merged
 
 from firstdrop.config.cells import cells_at, hard_count
 from firstdrop.config.estimate import bill, estimate_text
+from firstdrop.config.load import check_config_files
 from firstdrop.config.packs import ANY_DATASET, packs_of
 from firstdrop.config.resources import Machine
 from firstdrop.config.study import Study
@@ -50,6 +51,8 @@ SERVED = {"id": "x", "engine": "openai"}
             },
             "is served",
         ),
+        ({"judge": "substring"}, "at judge: .*the keys name, max_unscored"),
+        ({"prompts": {"template_date": "2024-26-07"}}, "template_date: 2024-26-07 is not a date"),
         ({"judge": {"name": "gpt"}}, "judge.name"),
         (
             {"datasets": {"demo": {"corpus": "absent.jsonl"}}},
@@ -125,3 +128,10 @@ def test_jobs_ask_for_what_the_machine_has():
         Machine(8, 2).threads(config, "smollm2-135m"),
         Machine(2, 0).threads(config, "smollm2-135m"),
     ) == (4, 2)
+
+
+def test_a_key_that_is_set_twice_is_refused(tmp_path):
+    file = tmp_path / "mine.yaml"
+    file.write_text("grid:\n  questions: 9\n  lengths: [512]\n  questions: 200\n")
+    with pytest.raises(FirstdropError, match=r"grid\.questions: .*twice .*lines 2 and 4"):
+        check_config_files([PAPER, file])

@@ -7,6 +7,7 @@ import time
 from firstdrop.config import cost
 from firstdrop.config.cells import cells_at, scope
 from firstdrop.config.changes import stamp, start_of_records
+from firstdrop.config.load import check_config_files
 from firstdrop.config.packs import ANY_DATASET, leak_blocks, leak_minutes
 from firstdrop.config.resources import Machine
 from firstdrop.config.sources import local_path, model_files, own_files
@@ -24,6 +25,7 @@ CORE_ENV = str(ROOT / "envs" / "core.yaml")
 PUBLISHED = ROOT / "resources" / "published_accuracy.csv"
 
 try:
+    check_config_files(workflow.configfiles)
     study = Study(config, ROOT)
     study.check_targets(sys.argv)
 except FirstdropError as error:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
+import yaml
 from pydantic import BaseModel, ValidationError
 
 from firstdrop.config.schema import STRING_JUDGES, Config, Selection
@@ -55,6 +56,9 @@ def _explain(failure: ValidationError) -> ConfigError:
         return ConfigError(key, f"there is no such setting. {hint}")
     if error["type"] == "missing":
         return ConfigError(key, "this setting is required. Add it.")
+    if error["type"] == "model_type":
+        keys = ", ".join(_keys_beside([*error["loc"], ""]))
+        return ConfigError(key, f"{error['input']!r} will not do. Give it some of the keys {keys}.")
     if error["type"] == "value_error":
         return ConfigError(key, error["msg"].removeprefix("Value error, ") + ".")
     if key.endswith("api_key_env"):
@@ -142,6 +146,25 @@ def _check_sizes(config: Config) -> None:
         raise ConfigError("filtering.remaining", "list the steps from the largest to the smallest.")
     if "budget" in config.experiments and not {0, 10, 100} <= set(config.grid.proportions):
         raise ConfigError("grid.proportions", "budget mode needs 0, 10 and 100 among them.")
+
+
+def _check_keys_differ(node: yaml.Node | None, file: Path, above: str = "") -> None:
+    lines: dict[str, int] = {}
+    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+        name, line = f"{above}{key.value}", key.start_mark.line + 1
+        if name in lines:
+            raise ConfigError(
+                name, f"it is set twice in {file}, on lines {lines[name]} and {line}. Join the two."
+            )
+        lines[name] = line
+        _check_keys_differ(value, file, f"{name}.")
+
+
+def check_config_files(files: Iterable[str | Path]) -> None:
+    """YAML silently drops the first of two equal keys, as when two examples are pasted together."""
+    for file in map(Path, files):
+        if file.suffix != ".json":
+            _check_keys_differ(yaml.compose(file.read_bytes()), file)
 
 
 def load_config(merged: Mapping[str, Any]) -> Config:

@@ -1,5 +1,6 @@
 """The whole config. Its defaults and their explanations are in config/config.yaml."""
 
+from datetime import date
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -17,6 +18,14 @@ def _distinct(values: list[T]) -> list[T]:
     if repeated := [value for at, value in enumerate(values) if value in values[:at]]:
         raise ValueError(f"{repeated[0]} is listed twice; remove one")
     return values
+
+
+def _iso_date(value: object) -> str:
+    """YAML reads a date without quotes as a date, and one with quotes as text."""
+    try:
+        return date.fromisoformat(str(value)).isoformat()
+    except ValueError:
+        raise ValueError(f"{value} is not a date such as 2024-07-26") from None
 
 
 def _in_percent(values: list[float]) -> list[float]:
@@ -65,7 +74,7 @@ class Prompts(Section):
     closed_book: str
     judge: str
     leak_filter: str
-    template_date: Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\d$")]
+    template_date: Annotated[str, BeforeValidator(_iso_date)]
 
 
 class Judge(Section):
