@@ -126,6 +126,13 @@ def test_a_reply_loses_a_secret_but_not_a_placeholder(server, ask, monkeypatch, 
     assert ask(["When?"])[0].reply == stored
 
 
+def test_an_error_loses_even_a_short_key(server, ask, monkeypatch):
+    monkeypatch.setenv("TEST_KEY", "hunter2")
+    server.respond = lambda *_: failure(400, message="No access for hunter2.")
+    with pytest.raises(FirstdropError, match=r"No access for \[key\]"):
+        ask(["When?"])
+
+
 def test_openais_key_goes_to_no_other_host(server, ask, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     ask(api_key_env=None)

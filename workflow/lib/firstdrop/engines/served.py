@@ -49,7 +49,7 @@ class ServedEngine:
         self.calibrating = threading.Lock()
 
     def _without_key(self, text: str) -> str:
-        return text.replace(self.key, "[key]") if len(self.key) >= SHORTEST_SECRET else text
+        return text.replace(self.key, "[key]") if self.key else text
 
     def _explain(self, error: openai.OpenAIError) -> FirstdropError:
         where = f"{self.setup.name} at {self.model.base_url}"
@@ -159,9 +159,9 @@ class ServedEngine:
                 reason = "stop"
             else:
                 continue
-            return prompt.key, Reply(
-                self._without_key(text), reason, spent, self._check_count(prompt, response)
-            )
+            if len(self.key) >= SHORTEST_SECRET:
+                text = self._without_key(text)
+            return prompt.key, Reply(text, reason, spent, self._check_count(prompt, response))
         raise FirstdropError(
             f"{self.setup.name} sent an empty reply {EMPTY_TRIES} times to one prompt. "
             "Nothing was stored for it, and finished replies are kept."
