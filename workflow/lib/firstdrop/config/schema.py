@@ -29,7 +29,7 @@ def _iso_date(value: object) -> str:
 
 
 def _in_percent(values: list[float]) -> list[float]:
-    if 0 < max(values) <= 1 and any(0 < value < 1 for value in values):
+    if max(values) <= 1 and any(0 < value < 1 for value in values):
         raise ValueError(
             "these look like fractions, but are read as percent. Write 10 for a tenth, or add 100"
             " if you do mean shares under 1%"

@@ -55,7 +55,7 @@ def _fit_bm25(terms: Ragged) -> tuple[NDArray[np.float64], float]:
     from rank_bm25 import BM25Okapi
 
     # It keeps every passage's terms, so equal ones are made one object.
-    numbers = np.arange(terms.values.max(initial=0) + 1).astype(object)
+    numbers = np.arange(terms.values.max() + 1).astype(object)
     passages = (numbers[row].tolist() for row in np.split(terms.values, terms.starts[1:]))
     fitted = BM25Okapi(passages, k1=K1, b=B)
     return np.array([fitted.idf[number] for number in numbers]), fitted.avgdl
