@@ -114,7 +114,7 @@ filtering:
   datasets: null
   lengths: null # where the steps start
   remaining: [131, 110, 89, 69, 47, 27] # passages left at each step, relative to the first
-  majority: 80 # the percent at the start of the kind that is then removed
+  majority: 80 # the percent at the start of the kind that is then removed; 50 or more
   reduction_proportions: [20, 50, 80]
   reduction_mix: easy
 
