@@ -65,5 +65,9 @@ with scratch() as folder:
 
 print(f"{len(prompts)} distinct prompts; bare vLLM {bare:.0f} s")
 for engine in engines:
-    equal = sum(replies[engine][key] == reply for key, reply in expected.items())
-    print(f"{engine}: {seconds[engine] / bare:.2f}x its time, and {equal} equal replies")
+    # vLLM's own text leaves out a last character that the limit cut in half.
+    pairs = [(replies[engine][key].rstrip("\ufffd"), reply) for key, reply in expected.items()]
+    unequal = [(ours, theirs) for ours, theirs in pairs if ours != theirs]
+    print(f"{engine}: {seconds[engine] / bare:.2f}x its time, and {len(unequal)} unequal replies")
+    for ours, theirs in unequal[:3]:
+        print(f"  {ours!r}, where the bare call has {theirs!r}")

@@ -21,17 +21,24 @@ SERVE = {
 GRID = {"lengths": [384], "proportions": [0, 100], "mixes": ["easy"], "questions": 3}
 
 
-@contextmanager
-def documented_server(program, folder, *options):
-    """Starts `program` with the page's arguments, and gives its port."""
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+        return free.getsockname()[1]
+
+
+def documented_server(program, folder, *options):
+    """Starts `program` with the page's arguments."""
+    port = free_port()
     command = re.search(rf"^{program} serve (.*--host 127.0.0.1 .*)$", PAGE, re.MULTILINE)[1]
     arguments = [*command.replace("8000", str(port)).split(), *options]
+    return running([sys.executable, "-m", *SERVE[program], *arguments], port, folder)
+
+
+@contextmanager
+def running(command, port, folder):
+    """Gives the server's port, once it is healthy."""
     with (folder / "server.log").open("w") as log:
-        server = subprocess.Popen(
-            [sys.executable, "-m", *SERVE[program], *arguments], stdout=log, stderr=log
-        )
+        server = subprocess.Popen(command, stdout=log, stderr=log)
     try:
         for _ in range(900):
             assert server.poll() is None, (folder / "server.log").read_text()[-4000:]

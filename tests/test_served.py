@@ -59,6 +59,32 @@ def test_a_passing_fault_is_retried(server, ask, fault):
     assert Counter(server.messages) == Counter([*MESSAGES, MESSAGES[5]])
 
 
+@pytest.mark.parametrize("room", [1, 3])
+@pytest.mark.parametrize("words", ["Context size has been exceeded.", "CUDA out of memory."])
+def test_prompts_that_crowd_each_other_out_are_sent_fewer_at_a_time(server, ask, room, words):
+    places = threading.Semaphore(room)
+
+    def respond(message, _):
+        if not places.acquire(blocking=False):
+            return failure(500, message=words)
+        time.sleep(0.1)
+        places.release()
+        return completion(message.upper())
+
+    server.respond = respond
+    assert [reply.reply for reply in ask(concurrency=8, retries=0)] == [
+        message.upper() for message in MESSAGES
+    ]
+    # At most those in flight fail at each halving.
+    assert len(server.messages) <= len(MESSAGES) + 8 + 4 + 2
+
+
+def test_a_prompt_that_has_no_room_even_alone_is_unscored(server, ask):
+    fail_on(server, lambda: failure(500, message="CUDA out of memory."), 99)
+    reasons = [reply.finish_reason for reply in ask()]
+    assert reasons == ["error" if message == MESSAGES[5] else "stop" for message in MESSAGES]
+
+
 @pytest.mark.parametrize(
     ("fault", "message", "tries"),
     [

@@ -100,6 +100,13 @@ def test_a_passage_that_is_too_long_is_shortened_and_counted(endpoint, refusal):
     assert scores.values[0] == 50 and 40 <= scores.values[1] <= 50 and scores.values[2] == 7
 
 
+def test_a_passage_is_not_shortened_because_other_requests_filled_the_server(endpoint):
+    crowded = [(500, {"error": {"code": 500, "message": "Context size has been exceeded."}})]
+    endpoint.respond = lambda body: crowded.pop() if crowded else cohere(body)
+    scores = scorer(endpoint.entry).score([("a", "x" * 500)])
+    assert (scores.values.tolist(), scores.is_cut.tolist()) == ([500], [False])
+
+
 def test_passing_faults_are_retried_and_a_failure_keeps_what_was_paid_for(endpoint):
     statuses = [429, 503, 200, 200]
     endpoint.respond = lambda body: (statuses.pop(0) if statuses else 502, cohere(body)[1])

@@ -14,6 +14,7 @@ from firstdrop.engines.openai_engine import ServedModel
 from firstdrop.engines.redaction import Redactor, shown_url
 from firstdrop.engines.request_fields import LIMITS, Fields
 from firstdrop.engines.responses import Cause, Completion, Fault, read_response
+from firstdrop.engines.traffic import Traffic
 from firstdrop.errors import FirstdropError
 from firstdrop.jobs import log
 
@@ -59,6 +60,7 @@ class Endpoint:
             timeout=model.timeout_seconds,
         )
         self.fields = Fields(model, setup)
+        self.traffic = Traffic(setup.name, model.concurrency)
         self.learning = threading.Lock()
         self.stopping = threading.Event()
 
@@ -84,7 +86,7 @@ class Endpoint:
         }
         return self._error(problems.get(fault.cause, "failed"), fault)
 
-    def _send(self, turns: list[Any], fields: Fields) -> Completion:
+    def _request(self, turns: list[Any], fields: Fields) -> Completion:
         if self.stopping.is_set():
             raise Stopped
         response: Any
@@ -104,6 +106,17 @@ class Endpoint:
         return read_response(
             response.status_code, response.text, float(seconds[0]) if seconds else 0
         )
+
+    def _send(self, turns: list[Any], fields: Fields) -> Completion:
+        """A lack of room is laid to the prompt only once it has been sent alone."""
+        while True:
+            with self.traffic.turn() as limit:
+                try:
+                    return self._request(turns, fields)
+                except Fault as fault:
+                    if limit == 1 or not fault.may_be_crowding:
+                        raise
+                    self.traffic.halve(limit)
 
     def _send_until_answered(self, turns: list[Any], fields: Fields) -> Completion:
         retries = empties = 0

@@ -23,6 +23,7 @@ FILTERED = re.compile(
     re.IGNORECASE,
 )
 TOO_LONG = re.compile(r"context[_ ](length|size|window)|max_(new_)?tokens|too long", re.IGNORECASE)
+NO_ROOM = re.compile(r"context size has been exceeded|KV cache|out of memory", re.IGNORECASE)
 NO_QUOTA = re.compile(r"insufficient_quota|credit balance", re.IGNORECASE)
 BAD_KEY = re.compile(r"API.key.(not.valid|invalid|expired)|valid.API.key", re.IGNORECASE)
 BAD_MODEL = re.compile(r"invalid.model|not a valid model|model_not_found", re.IGNORECASE)
@@ -49,6 +50,11 @@ class Fault(Exception):
     def __init__(self, cause: Cause, words: str, status: int = 200, wait: float = 0) -> None:
         super().__init__(words)
         self.cause, self.words, self.status, self.wait = cause, words, status, wait
+
+    @property
+    def may_be_crowding(self) -> bool:
+        """Whether the server ran out of memory that other requests may have held."""
+        return self.cause in (Cause.BROKEN, Cause.BUSY) and bool(NO_ROOM.search(self.words))
 
 
 class Usage(BaseModel):

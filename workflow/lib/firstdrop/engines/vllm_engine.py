@@ -131,8 +131,8 @@ class VllmEngine:
             options = f" Check models.{setup.name}.engine_options." if model.engine_options else ""
             raise FirstdropError(
                 f"vLLM could not start {setup.name} for {setup.total_tokens} tokens: {error}\nIts own"
-                f" messages are above.{options} If memory ran out, it needs more GPUs or larger ones:"
-                f" raise models.{setup.name}.gpus, or shorten grid.lengths."
+                f" messages are in this job's log.{options} If memory ran out, it needs more GPUs or"
+                f" larger ones: raise models.{setup.name}.gpus, or shorten grid.lengths."
             ) from None
         self._check_settings_took_effect()
 
@@ -213,7 +213,7 @@ class VllmEngine:
         if failure is not None:
             raise FirstdropError(
                 f"vLLM failed while running {self.setup.name}: {failure}\nIts own messages are"
-                " above. Finished replies are stored."
+                " in this job's log. Finished replies are stored."
             )
 
     def _starts(self, prompts: Sequence[Prompt]) -> set[tuple[str, str]]:

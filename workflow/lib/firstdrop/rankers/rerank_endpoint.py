@@ -46,6 +46,10 @@ class Results(BaseModel):
 BODY: TypeAdapter[Results | list[Result]] = TypeAdapter(Results | list[Result])
 
 
+def _is_past_window(fault: Fault) -> bool:
+    return bool(PAST_WINDOW.search(fault.words)) and not fault.may_be_crowding
+
+
 def _read_scores(response: requests.Response, count: int) -> list[float]:
     """In the order of the request. Servers send them best first."""
     try:
@@ -104,7 +108,7 @@ class RerankEndpoint:
             try:
                 return self._send(question, texts)
             except Fault as fault:
-                if fault.cause not in PASSING or PAST_WINDOW.search(fault.words):
+                if fault.cause not in PASSING or _is_past_window(fault):
                     raise
                 backoff = FIRST_WAIT * 2 ** min(retry, 6) * random.uniform(0.75, 1)
                 self.stopping.wait(min(fault.wait or backoff, LONGEST_WAIT))
@@ -132,7 +136,7 @@ class RerankEndpoint:
         try:
             scores = self._send_until_answered(question, texts)
         except Fault as fault:
-            is_long, half = PAST_WINDOW.search(fault.words), len(texts) // 2
+            is_long, half = _is_past_window(fault), len(texts) // 2
             if half and (is_long or fault.cause is Cause.PROMPT):
                 return self._records(question, texts[:half]) + self._records(question, texts[half:])
             if is_long and len(texts[0]) > FEWEST_CHARACTERS:
