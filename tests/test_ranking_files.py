@@ -200,3 +200,27 @@ def test_a_log_mines_the_same_distractors_as_a_run(tmp_path):
     assert run["q0"][:2] == ["d30", "d29"] and logs == [run, run]
     with pytest.raises(FirstdropError, match="is no passage of the corpus"):
         mined("other.jsonl", [{"id": "q0", "contexts": ["Some other text."]}])
+
+
+@pytest.mark.parametrize("whole_at", [1, 2])
+@pytest.mark.parametrize(
+    "otherwise",
+    [lambda id: ("", ASKED[id]), lambda id: (id, ""), lambda id: (id, ASKED[id].upper()[:-1])],
+    ids=["no id", "no question", "retyped"],
+)
+def test_one_questions_rows_need_not_all_name_it_alike(tmp_path, corpus, whole_at, otherwise):
+    names = ("query_id", "question", "chunk_id", "rank")
+    cells = [
+        (*((id, ASKED[id]) if rank == whole_at else otherwise(id)), name, rank)
+        for id, name, rank in HITS
+    ]
+    file = save(tmp_path / "log.csv", [dict(zip(names, row, strict=True)) for row in cells])
+    assert texts_from(file, corpus) == EXPECTED
+
+
+def test_two_questions_with_one_id_keep_their_own_rows(tmp_path, corpus):
+    log = [
+        {"query_id": "1", "question": ASKED[id] * (rank == 1), "chunk_id": name, "rank": rank}
+        for id, name, rank in HITS
+    ]
+    assert texts_from(save(tmp_path / "log.csv", log), corpus) == EXPECTED

@@ -1,6 +1,7 @@
 """Read a retrieval log: a row for each question with a list of hits, or a row for each hit."""
 
 import math
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ from firstdrop.config.definitions import Source
 from firstdrop.data.fields import Fields, as_list, as_text, saved_list, well_formed
 from firstdrop.data.lines import RowError
 from firstdrop.data.records import Reader, Row, format_of, named, parse_json
+from firstdrop.text import tidy
 
 _ID_LISTS = tuple(
     f"{retrieved}{kind}ids"
@@ -31,6 +33,8 @@ COLUMNS = {
 _NESTS = ("metadata", "node", "_source", "payload")
 _LIST_OPENINGS = ("['", '["', "[{")
 
+Asked = tuple[str, str]  # A question's id and its words, as a row gives them.
+
 
 class Hit(NamedTuple):
     """One of `id` and `text` may be empty."""
@@ -49,6 +53,11 @@ class Logged(NamedTuple):
     question: str
     hits: list[Hit]
     row: int
+
+
+def question_key(question: str) -> str:
+    """Two spellings of one question differ in case, spacing or the mark at the end."""
+    return tidy(unicodedata.normalize("NFKC", question).casefold().replace("’", "'")).rstrip("? ")
 
 
 def _first(fields: Row, names: Sequence[str]) -> str:
@@ -181,8 +190,26 @@ def _hits_column(row: Row, fields: Fields) -> tuple[str, bool]:
     return column, is_numbered and may_be_one and not _is_list(row[column])
 
 
+def _by_question(rows: list[tuple[Asked, _HitRow]]) -> dict[Asked, list[_HitRow]]:
+    """A sheet may give a question's id, or its words, in only one of that question's rows."""
+
+    def keys(id: str, question: str) -> list[Asked]:
+        key = question_key(question) or question
+        return [(id, key), (id, ""), ("", key)]
+
+    # Where two questions have one id, a row belongs to the one above it.
+    meant = {key: asked for asked, _ in reversed(rows) if all(asked) for key in keys(*asked)}
+    grouped: dict[Asked, list[_HitRow]] = {}
+    for asked, row in rows:
+        own = keys(*asked)
+        question = meant.get(own[0], asked)
+        meant |= dict.fromkeys(own, question)
+        grouped.setdefault(question, []).append(row)
+    return grouped
+
+
 def _logged(fields: Fields, reader: Reader) -> Iterator[Logged]:
-    by_question: dict[tuple[str, str], list[_HitRow]] = {}
+    hit_rows: list[tuple[Asked, _HitRow]] = []
     for row in reader:
         if reader.row == 1 and _is_mapping(row, fields, reader):
             yield from _mapped(reader)
@@ -196,12 +223,12 @@ def _logged(fields: Fields, reader: Reader) -> Iterator[Logged]:
         if not (id or question):
             raise RowError("a row needs its question, or that question's id")
         if is_one_hit:
-            by_question.setdefault((id, question), []).append(_hit_row(row, column, reader.row))
+            hit_rows.append(((id, question), _hit_row(row, column, reader.row)))
         else:
             yield Logged(
                 id, question, _listed_hits(row, column, fields.source.separator), reader.row
             )
-    for key, rows in by_question.items():
+    for key, rows in _by_question(hit_rows).items():
         yield Logged(*key, _in_order(rows, reader), rows[0].row)
 
 

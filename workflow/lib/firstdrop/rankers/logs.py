@@ -1,6 +1,5 @@
 """Match a retrieval log's rows to a data set's questions."""
 
-import unicodedata
 from collections import defaultdict
 
 import polars as pl
@@ -9,8 +8,7 @@ from firstdrop.config.definitions import Source
 from firstdrop.config.sources import local_path
 from firstdrop.data.lines import TextFile
 from firstdrop.errors import FirstdropError
-from firstdrop.rankers.log_rows import Logged, read_log
-from firstdrop.text import tidy
+from firstdrop.rankers.log_rows import Logged, question_key, read_log
 
 SCHEMA = {
     "question_id": pl.String,
@@ -20,11 +18,6 @@ SCHEMA = {
     "is_bare": pl.Boolean,
     "row": pl.Int64,
 }
-
-
-def _wording(question: str) -> str:
-    """Two spellings of one question differ in case, spacing or the mark at the end."""
-    return tidy(unicodedata.normalize("NFKC", question).casefold().replace("’", "'")).rstrip("? ")
 
 
 class RetrievalLog:
@@ -38,7 +31,7 @@ class RetrievalLog:
         if not any(row.hits for row in rows):
             raise FirstdropError(f"{self.file.path} holds no hits.")
         for row in rows:
-            self.by_wording[_wording(row.question)].append(row)
+            self.by_wording[question_key(row.question)].append(row)
             self.by_id[row.id].append(row)
 
     def _only(self, rows: list[Logged]) -> Logged:
@@ -54,7 +47,7 @@ class RetrievalLog:
     def rows_for(self, questions: pl.DataFrame) -> dict[str, Logged]:
         """By `question_id`, for the questions that it has."""
         worded = {
-            id: self.by_wording.get(_wording(question) or question, [])
+            id: self.by_wording.get(question_key(question) or question, [])
             for id, question in questions.select("question_id", "question").iter_rows()
         }
         same_ids = {id: [row for row in rows if row.id == id] for id, rows in worded.items()}
