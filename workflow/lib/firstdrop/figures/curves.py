@@ -1,6 +1,6 @@
 """Figures of accuracy curves: 2, 6, 8 and 9, and the fitted curves."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from itertools import cycle
 from typing import NamedTuple
 
@@ -35,7 +35,7 @@ def _band(axes: Axes, table: pl.DataFrame, x: str, look: dict[str, object]) -> N
 
 def _measured(axes: Axes, series: pl.DataFrame, look: dict[str, object]) -> None:
     series = series.drop_nulls("accuracy").sort("x")
-    axes.plot(series["x"], 100 * series["accuracy"], markersize=3.5, **look)  # type: ignore[arg-type]
+    axes.plot(series["x"], 100 * series["accuracy"], **look)  # type: ignore[arg-type]
     _band(axes, series, "x", look)
 
 
@@ -50,24 +50,29 @@ def _grid(
     x_label: str,
     draw: DrawSeries = _measured,
     difference: Difference | None = None,
+    strokes: Sequence[dict[str, object]] = style.PLAIN_STROKES,
 ) -> Figure:
     """Panels by the columns `row` and `column`, and a curve for each `series` against `x`."""
     rows, columns, series = (style.values_of(table, name) for name in ("row", "column", "series"))
     y_labels = ["Accuracy (%)", *([f"{difference.label} (points)"] if difference else [])]
     figure, grid = style.panels(len(rows) * len(y_labels), len(columns), sharex="row", sharey="row")
     grid = grid.reshape(len(rows), len(y_labels), len(columns))
-    looks = dict(zip(series, zip(cycle(style.COLOURS), cycle(style.MARKERS)), strict=False))
+    looks: dict[object, dict[str, object]] = {
+        name: {"color": colour, "marker": marker, "label": name, **stroke}
+        for name, colour, marker, stroke in zip(
+            series, cycle(style.COLOURS), cycle(style.MARKERS), cycle(strokes)
+        )
+    }
     for (row, column), panel in table.partition_by("row", "column", as_dict=True).items():
         stack = grid[rows.index(row), :, columns.index(column)]
         for (name,), values in panel.partition_by("series", as_dict=True).items():
-            look = {"color": looks[name][0], "marker": looks[name][1], "label": name}
-            draw(stack[0], values, look)
+            draw(stack[0], values, looks[name])
             if difference:
-                _differences(stack[1], values, difference.column, look)
-        stack[-1].set_xlim(stack[0].get_xlim())
+                _differences(stack[1], values, difference.column, looks[name])
         style.set_title(stack[0], f"{row}\n{column}")
         for axes in stack if x_label == style.HARD_AXIS else ():
             style.shade_first_drop(axes)
+        stack[-1].set_xlim(stack[0].get_xlim())
     for axes in grid[-1, -1]:
         axes.set_xlabel(x_label)
     for axes, label in zip(grid[:, :, 0].flat, cycle(y_labels)):
@@ -126,7 +131,9 @@ def draw_variants(
         column=pl.col("column") + ", " + pl.col("series"),
         series=pl.format(legend, "variant"),
     )
-    figure = _grid(_side_by_side(arranged), x_label, difference=difference)
+    figure = _grid(
+        _side_by_side(arranged), x_label, difference=difference, strokes=style.DISTINCT_STROKES
+    )
     for axes in figure.axes if x_label != style.HARD_AXIS else ():
         axes.set_xticks(table[x].unique())
     return style.with_note(figure, _note(table, BANDS, *([PAIRED] if difference else [])))
@@ -162,7 +169,7 @@ def draw_fitted(measured: pl.DataFrame, fitted: pl.DataFrame, band: str) -> Figu
     lines = fitted.partition_by(CURVE, as_dict=True)
 
     def draw(axes: Axes, series: pl.DataFrame, look: dict[str, object]) -> None:
-        axes.plot(series["x"], 100 * series["accuracy"], linestyle="", markersize=3.5, **look)  # type: ignore[arg-type]
+        axes.plot(series["x"], 100 * series["accuracy"], linestyle="", **look)  # type: ignore[arg-type]
         if (line := lines.get(series.select(CURVE).row(0))) is not None:
             axes.plot(line["proportion"], 100 * line["fitted"], color=look["color"])
             _band(axes, line, "proportion", look)

@@ -17,6 +17,15 @@ from firstdrop.analysis.accuracy import dataset_label, length_label
 BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, PINK, GREY, _, SKY = sns.color_palette("colorblind")
 COLOURS = (BLUE, ORANGE, GREEN, PURPLE, RED, SKY, BROWN, GREY, PINK)
 MARKERS = "os^DvPX*<"
+PLAIN_STROKES: list[dict[str, object]] = [{"markersize": 3.5}]
+# Where curves tie, an earlier one shows through a later one.
+DISTINCT_STROKES: list[dict[str, object]] = [
+    *PLAIN_STROKES,
+    *(
+        {"linestyle": line, "markersize": size, "fillstyle": "none", "markeredgewidth": 1}
+        for line, size in [("--", 5.5), (":", 7), ("-.", 8)]
+    ),
+]
 KIND_COLOURS = {"gold": GREEN, "hard": RED, "weak": BLUE}
 HARD_AXIS = "Hard passages (%)"
 
