@@ -91,6 +91,7 @@ def test_the_summary_counts_the_questions_of_a_curve_that_has_no_drop_ratio():
     rows = judged_rows(lemma, 37, proportions=[0, 100])
     line = summary_text(accuracy_table(rows), drop_ratio_table(rows)).splitlines()[-1]
     assert " 37 " in line and line.endswith("needs 0, 10 and 100%")
+    assert drop_ratio_table(rows)["n"].to_list() == [37]
 
 
 def test_models_are_compared_on_the_questions_in_common():

@@ -52,6 +52,7 @@ def drop_ratio_table(rows: pl.DataFrame) -> pl.DataFrame:
         at_0, at_10, at_100 = curve.paired(0, 10, 100)
         ratio = drop_ratio(at_0, at_10, at_100)
         shares = dict(zip(curve.proportions, curve.shares.tolist(), strict=True))
+        ends = curve.paired(0, 100)
         table.append(
             {
                 **curve.labels,
@@ -59,8 +60,8 @@ def drop_ratio_table(rows: pl.DataFrame) -> pl.DataFrame:
                 "low": ratio.low,
                 "high": ratio.high,
                 "linear_baseline": shares.get(10),
-                "n": len(at_0),
-                **named("total_drop", paired_difference(*curve.paired(0, 100))),
+                "n": len(at_0 if 10 in shares else ends[0]),
+                **named("total_drop", paired_difference(*ends)),
                 "judge": rows["judge"][0],
             }
         )
