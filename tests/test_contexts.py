@@ -119,6 +119,16 @@ def tokens(pool, chat, tmp_path_factory):
     return tokenized(pool, chat, tmp_path_factory.mktemp("tokens"))
 
 
+def test_a_pool_keeps_only_so_many_passages_ids_and_gives_the_same(tokens, monkeypatch):
+    monkeypatch.setattr("firstdrop.contexts.tokens.MOST_GATHERED", 20)
+    bounded, sizes = TokenizedPool(tokens.pool, tokens.folder), tokens.pool.words.sizes
+    for start in (0, 5, 10, 15, 40, 40, 0):
+        rows = np.arange(start, start + 10)
+        expected = tokens.word_ids.take(tokens.pool.shown(rows, sizes[rows])[0])
+        assert np.array_equal(bounded.passage_ids(rows, sizes[rows]), expected)
+    assert len(bounded._gathered) == 20
+
+
 def table_of(context):
     row = context.row()
     return pl.DataFrame([row | {name: row[name].tolist() for name in ARRAYS}], schema=ROW)

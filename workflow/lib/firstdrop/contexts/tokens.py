@@ -26,6 +26,8 @@ ANSWER_PROMPT = ""
 CHECKED_PASSAGES = 200
 # Larger batches outlive young collections, and make the garbage collector walk the whole heap.
 WORDS_AT_ONCE = 256
+# At about 700 bytes each. The paper's 200 questions fit at 128K.
+MOST_GATHERED = 500_000
 _ID_FIELDS = ("head", "tail", "closed_book")
 
 
@@ -222,7 +224,9 @@ class TokenizedPool:
             ids = self.word_ids.take(words)
             bounds = pairwise([0, *np.cumsum(self.word_sizes[words])[ends - 1].tolist()])
             for at, (start, end) in zip(new, bounds, strict=True):
-                parts[at] = self._gathered[keys[at]] = ids[start:end].tobytes()
+                parts[at] = ids[start:end].tobytes()
+            if len(self._gathered) < MOST_GATHERED:
+                self._gathered.update((keys[at], parts[at]) for at in new)
         return np.frombuffer(b"".join(parts), np.int32)
 
     def ids(
