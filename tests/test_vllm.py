@@ -36,3 +36,15 @@ def test_vllm_agrees_with_transformers_at_each_temperature(tmp_path):
         )
         < 0.95
     )
+
+
+def test_check_passes_and_catches_a_cache_too_small_for_the_length(tmp_path):
+    model = MODEL | {"engine": "vllm", "enforce_eager": True}
+    grid = GRID | {"models": ["offline"]}
+    project = Project(
+        tmp_path, {"grid": grid, "models": {"offline": model}, "experiments": ["sweep"]}
+    )
+    said = project.run("check")
+    assert "replies alike in a batch and alone" in said and "Measured by `snakemake check`" in said
+    project.change({"models": {"offline": {"engine_options": {"num_gpu_blocks_override": 2}}}})
+    assert "shorten grid.lengths" in project.run("check", fails=True)
