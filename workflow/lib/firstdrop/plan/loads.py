@@ -106,7 +106,8 @@ def _filled(study: Study, machine: Machine, jobs: Sequence[ModelJob]) -> Iterato
     minutes = [sum(work.minutes for work in job.most_work(study)) for job in jobs]
     limits = study.config.jobs
     each_card = sum(minutes) / machine.loads_at_once(study.config, jobs[0].model)
-    room = min(limits.max_minutes, max(each_card, limits.extra_minutes))
+    # A running total may pass `sum` by a rounding, which must not cost a load.
+    room = min(limits.max_minutes, max(each_card * (1 + 1e-9), limits.extra_minutes))
     start, total = 0, 0.0
     for at, more in enumerate(minutes):
         if at > start and total + more > room:
