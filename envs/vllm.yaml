@@ -2,11 +2,13 @@
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
+  - python=3.14
+  - immutables # Snakemake needs it, and pip would need a compiler.
   - pip
   - pip:
+      - httpx2==2.18.4
       - jinja2==3.1.6
-      - numpy==2.3.5 # vLLM needs one below 2.4 before Python 3.13.
+      - numpy==2.4.6 # vLLM needs one below 2.5.
       - openpyxl==3.1.5
       - polars==2.2.0
       - pydantic==2.14.4
