@@ -40,7 +40,7 @@ test-server test-slurm test-soak test-wheel: test-%: $(READY)
 
 # Installs nothing: the pinned torch would replace the one that vLLM was built for.
 test-vllm:
-	$(VENV)/bin/pytest -m vllm -s
+	$(VENV)/bin/pytest tests/test_vllm.py tests/test_vllm_serve.py -m vllm -s
 
 # Installs nothing, and needs only torch, transformers and pytest. PYTHON may be any that has them.
 test-gpu:
