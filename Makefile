@@ -39,8 +39,9 @@ test-server test-slurm test-soak test-wheel: test-%: $(READY)
 	$(VENV)/bin/pytest -m $*
 
 # Installs nothing: the pinned torch would replace the one that vLLM was built for.
+# The other test files import packages that such an environment need not have.
 test-vllm:
-	$(VENV)/bin/pytest tests/test_vllm.py tests/test_vllm_serve.py -m vllm -s
+	$(VENV)/bin/pytest $$(grep -l mark.vllm tests/*.py) -m vllm -s
 
 # Installs nothing, and needs only torch, transformers and pytest. PYTHON may be any that has them.
 test-gpu:
