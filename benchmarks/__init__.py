@@ -7,12 +7,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 # The tests' helpers build pools and run the workflow here too.
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-T = TypeVar("T")
 PROPORTIONS = [0, 1, 2, 3, 5, 10, 20, 40, 60, 80, 90, 100]
 # At 100% the mixes are one cell.
 CELLS = [("easy", p) for p in PROPORTIONS] + [("random", p) for p in PROPORTIONS[:-1]]
@@ -25,7 +23,7 @@ def data_arguments(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def timed(work: Callable[..., T], *arguments: object, **options: object) -> tuple[float, T]:
+def timed[T](work: Callable[..., T], *arguments: object, **options: object) -> tuple[float, T]:
     start = time.perf_counter()
     result = work(*arguments, **options)
     return time.perf_counter() - start, result

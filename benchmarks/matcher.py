@@ -38,7 +38,10 @@ def score_against_people(path):
         "held out": halves == 1,
     }.items():
         print("matcher,", name, agreement(rows["human"].filter(part), matched.filter(part)))
-    print("substring", agreement(rows["human"], pl.Series(map(substring_match, replies, answers))))
+    print(
+        "substring",
+        agreement(rows["human"], pl.Series(map(substring_match, replies, answers, strict=True))),
+    )
 
 
 def built_reply(template, question, answer):

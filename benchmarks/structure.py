@@ -89,8 +89,9 @@ with scratch() as folder:
             start = time.process_time()
             whole = [chat.encode([text])[0] for text in texts]
             theirs = time.process_time() - start
+            same = sum(map(np.array_equal, ids, whole, strict=True))
             print(
-                f"  {name}: {sum(map(np.array_equal, ids, whole))} of {len(ids)} have the same ids."
+                f"  {name}: {same} of {len(ids)} have the same ids."
                 f" CPU: pool {tokenizing:.1f} s, then prompts {ours:.1f} s; each whole {theirs:.1f} s"
             )
         tokens = tokenized(pool, chats[SMOL], pool.folder / SMOL)

@@ -293,7 +293,7 @@ def test_the_expected_savings_are_those_of_random_layouts():
             if isinstance(t, AtProportion)
         }
         rows = np.array(sorted(prompts))
-        computed.append(len(rows) - sum(map(shared_length, rows, rows[1:])) / 11)
+        computed.append(len(rows) - sum(map(shared_length, rows, rows[1:], strict=False)) / 11)
     assert len(work) == len(rows)
     assert sum(1 - each.shared / each.tokens for each in work) == pytest.approx(
         np.mean(computed), rel=0.1

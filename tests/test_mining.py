@@ -70,7 +70,7 @@ def test_an_embedding_model_finds_what_sentence_transformers_ranks_first(study):
     passages = pl.concat(map(pl.read_parquet, sorted(study.made[-1].glob("p[01].parquet"))))
     questions = pl.read_parquet(study.made[-1] / "questions")
     model = SentenceTransformer(study.config.rankers["dense"].id)
-    texts = list(map(passage_text, passages["title"], passages["text"]))
+    texts = list(map(passage_text, passages["title"], passages["text"], strict=True))
     similar = model.similarity(model.encode(questions["question"].to_list()), model.encode(texts))
     found = study.search("dense", 20)
     assert set(found["address"].to_numpy() >> PART_SHIFT) == {0, 1}
@@ -114,7 +114,7 @@ def test_a_cross_encoder_reorders_its_depth_and_then_goes_deeper_by_bands(study)
     plain, reordered = (study.search(name, 20).filter(row=1) for name in ("bm25", "cross"))
     question = pl.read_parquet(study.made[-1] / "questions")["question"][1]
     ranker = ranker_named(study.config, "cross", "d", "key")
-    texts = map(passage_text, plain["title"], plain["text"])
+    texts = map(passage_text, plain["title"], plain["text"], strict=True)
     scored = plain.with_columns(score=ranker.score([(question, text) for text in texts]).values)
     bands = (scored[:5], scored[5:10], scored[10:])
     expected = pl.concat(band.sort("score", descending=True) for band in bands)["id"].to_list()

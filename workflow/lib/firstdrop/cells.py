@@ -43,7 +43,7 @@ class Reading:
         """Likewise, over all its calls."""
         raise NotImplementedError
 
-    def read(self, reader: "Reader", contexts: Sequence["Context"]) -> list["Outcome"]:
+    def read(self, reader: Reader, contexts: Sequence[Context]) -> list[Outcome]:
         raise NotImplementedError
 
 
@@ -56,20 +56,18 @@ class Treatment:
     # Another one, which may hold some of its prompts already.
     borrows_from: ClassVar[str | None] = None
 
-    def context(self, slots: "Slots") -> "Context":
+    def context(self, slots: Slots) -> Context:
         raise NotImplementedError
 
-    def contexts(
-        self, cell: "Cell", questions: Sequence["Slots"]
-    ) -> Iterator[tuple["Cell", "Context"]]:
+    def contexts(self, cell: Cell, questions: Sequence[Slots]) -> Iterator[tuple[Cell, Context]]:
         """The rows of the cell's file, each with the cell whose labels it bears."""
         return ((cell, self.context(slots)) for slots in questions)
 
-    def reads(self, cell: "Cell") -> tuple[str, ...]:
+    def reads(self, cell: Cell) -> tuple[str, ...]:
         """The results that it needs, besides the layout."""
         return ()
 
-    def frames(self, cell: "Cell") -> tuple[str, ...]:
+    def frames(self, cell: Cell) -> tuple[str, ...]:
         """The files of the other prompts that frame its contexts."""
         return ()
 
@@ -103,7 +101,7 @@ class AtProportion(Treatment):
     mix: str
     percent: float
 
-    def context(self, slots: "Slots") -> "Context":
+    def context(self, slots: Slots) -> Context:
         return slots.at_proportion(self.mix, self.percent)
 
 

@@ -11,11 +11,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from itertools import accumulate
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from firstdrop.errors import FirstdropError
-
-T = TypeVar("T")
 
 log = logging.getLogger("firstdrop")
 
@@ -169,7 +167,7 @@ def _log_progress(text: str, share_of_part: float) -> None:
     log.log(PROGRESS, "%s (%.1f%%)", text, 100 * (start + (end - start) * share_of_part))
 
 
-def in_turn(parts: Sequence[T], weights: Sequence[float]) -> Iterator[T]:
+def in_turn[T](parts: Sequence[T], weights: Sequence[float]) -> Iterator[T]:
     """Give each part of a job's work. A `Progress` within it then counts as its share of the whole."""
     weights = weights if any(weights) else [1] * len(parts)
     start, end = _part

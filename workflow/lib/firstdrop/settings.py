@@ -25,7 +25,7 @@ def _listed(value: object) -> object:
     return value if isinstance(value, list) else [value]
 
 
-def _distinct(values: list[T]) -> list[T]:
+def _distinct[T](values: list[T]) -> list[T]:
     if repeated := [value for at, value in enumerate(values) if value in values[:at]]:
         raise ValueError(f"{repeated[0]} is listed twice; remove one")
     return values

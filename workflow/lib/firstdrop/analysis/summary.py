@@ -44,6 +44,6 @@ def summary_text(accuracy: pl.DataFrame, ratios: pl.DataFrame) -> str:
             f"{len(notes)} curves have unscored or cut-off replies. The report says what they could change."
         ]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    body = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+    body = ["  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines]
     title = f"Accuracy (%) by share of hard distractors, judged by {ratios['judge'][0]}:"
     return "\n".join([title, *body, *notes, ""])

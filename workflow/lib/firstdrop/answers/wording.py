@@ -92,7 +92,7 @@ class Wording:
     def starts_sentence(self, at: int) -> bool:
         return not at or (self.pauses_before(at) and bool(_SENTENCE_END.search(self.gaps[at])))
 
-    def part(self, start: int, end: int) -> "Wording":
+    def part(self, start: int, end: int) -> Wording:
         return Wording(self.keys[start:end], self.written[start:end], self.gaps[start : end + 1])
 
 

@@ -5,9 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
-T = TypeVar("T")
 # A batch that takes half of this is long enough to time.
 TIMED_SECONDS = 20
 MOST_GROWTH = 16
@@ -44,7 +43,7 @@ def unused_partition() -> str:
     return f"check/{time.time_ns()}"
 
 
-def timed_batch(
+def timed_batch[T](
     ask: Callable[[list[T]], object], groups: Iterator[list[T]], most: int
 ) -> tuple[list[T], float]:
     """Ask ever more groups at once, until a batch takes long enough or about `most` items are asked.

@@ -1,7 +1,7 @@
 """The whole config. Its defaults and their explanations are in config/config.yaml."""
 
 from datetime import date
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
@@ -12,8 +12,6 @@ from firstdrop.config.rankers import AnyRanker
 from firstdrop.engines.catalogue import AnyModel
 from firstdrop.paths import unmined
 from firstdrop.settings import Amount, Axis, Count, Mix, Proportions, Section, Share
-
-S = TypeVar("S", bound=Section)
 
 
 def _iso_date(value: object) -> str:
@@ -146,7 +144,7 @@ class Config(Section):
     # Each experiment's own section, which that experiment defines.
     _sections: dict[str, Section] = PrivateAttr(default_factory=dict)
 
-    def section(self, key: str, kind: type[S]) -> S:
+    def section[S: Section](self, key: str, kind: type[S]) -> S:
         found = self._sections[key]
         if not isinstance(found, kind):
             raise TypeError(f"{key} is not a section of type {kind.__name__}")

@@ -85,7 +85,7 @@ def _tokenize_words(words: pl.Series, chat: ChatTokenizer) -> pl.DataFrame:
 
 
 def _write_frames(
-    tokens: "TokenizedPool", chat: ChatTokenizer, name: str, template: str, closed_book: str
+    tokens: TokenizedPool, chat: ChatTokenizer, name: str, template: str, closed_book: str
 ) -> None:
     # The last frame has no question, and gives the size of the prompt's fixed part.
     blank = pl.DataFrame({"question_id": [""], "question": [""]})
@@ -124,7 +124,7 @@ def tokenize_pool(
 
 
 def add_prompt(
-    tokens: "TokenizedPool", chat: ChatTokenizer, name: str, template: str, closed_book: str
+    tokens: TokenizedPool, chat: ChatTokenizer, name: str, template: str, closed_book: str
 ) -> None:
     """Write the frames of another answer prompt, for `Context.framed_by(name)`.
 
@@ -145,7 +145,7 @@ def _find_unusable(pool: Pool, chat: ChatTokenizer) -> NDArray[np.bool_]:
 
 
 def _check_against_whole_text(
-    tokens: "TokenizedPool", chat: ChatTokenizer, question_id: str, prompt_name: str
+    tokens: TokenizedPool, chat: ChatTokenizer, question_id: str, prompt_name: str
 ) -> None:
     sizes = tokens.pool.words.sizes
     is_checked = ~tokens.unusable
@@ -171,7 +171,7 @@ class TokenizedPool:
     _gathered: dict[int, bytes] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
-    def of(cls, model: str, dataset: str) -> "TokenizedPool":
+    def of(cls, model: str, dataset: str) -> TokenizedPool:
         return cls(Pool.of(dataset), paths.tokens(model, dataset))
 
     @cached_property

@@ -40,7 +40,7 @@ class Unreadable(FirstdropError):
     """A fault in one file of a corpus. The message says what it is, without the file's name."""
 
     @classmethod
-    def not_text(cls, encoding: str) -> "Unreadable":
+    def not_text(cls, encoding: str) -> Unreadable:
         name = encoding.removesuffix("-sig")
         return cls(f"it is not {name} text. Save it as UTF-8, or set the corpus's encoding")
 

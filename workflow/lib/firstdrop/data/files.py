@@ -60,7 +60,7 @@ def read_file(path: Path, encoding: str) -> Content:
     """Whatever is wrong with the file itself is raised as Unreadable."""
     try:
         return _read(path, encoding)
-    except (gzip.BadGzipFile, EOFError, zlib.error):
+    except gzip.BadGzipFile, EOFError, zlib.error:
         raise Unreadable("it is not a whole gzip file") from None
     except PermissionError:
         raise Unreadable("there is no permission to read it") from None

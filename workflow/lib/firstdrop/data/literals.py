@@ -76,6 +76,6 @@ def parse_literal(text: str) -> list[Any] | dict[str, Any] | None:
     tokens = deque(t for t in _TOKEN.findall(text) if not t.startswith(("dtype=", "shape=")))
     try:
         value = _value(tokens)
-    except (ValueError, LookupError, SyntaxError, RecursionError):
+    except ValueError, LookupError, SyntaxError, RecursionError:
         return None
     return None if tokens else value

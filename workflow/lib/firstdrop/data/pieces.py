@@ -32,7 +32,7 @@ class Sizes(NamedTuple):
     fewest: float
 
     @classmethod
-    def of_tokens(cls, low: int, high: int, minimum: int = 0) -> "Sizes":
+    def of_tokens(cls, low: int, high: int, minimum: int = 0) -> Sizes:
         return cls(
             math.ceil(low * BYTES_PER_TOKEN),
             math.floor(high * BYTES_PER_TOKEN),

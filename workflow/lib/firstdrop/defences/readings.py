@@ -37,10 +37,10 @@ class QuoteFirst(Reading):
     def prompt_tokens(self, tokens: float) -> float:
         return tokens + FRAME_TOKENS + self.quote_tokens
 
-    def read(self, reader: "Reader", contexts: Sequence["Context"]) -> list["Outcome"]:
+    def read(self, reader: Reader, contexts: Sequence[Context]) -> list[Outcome]:
         from firstdrop.generation.steps import Call, Outcome
 
-        def quoting(context: "Context") -> Call:
+        def quoting(context: Context) -> Call:
             question = reader.question(context)
             before, after = (fill(side, question=question) for side in sides_of(self.template))
             return Call("Quote", context, before, range(len(context)), after)
@@ -103,7 +103,7 @@ class Windows(Reading):
     def prompt_tokens(self, tokens: float) -> float:
         return tokens + (self.calls(tokens) - 1) * (FRAME_TOKENS + CANDIDATE_TOKENS)
 
-    def read(self, reader: "Reader", contexts: Sequence["Context"]) -> list["Outcome"]:
+    def read(self, reader: Reader, contexts: Sequence[Context]) -> list[Outcome]:
         from firstdrop.generation.steps import Call, Outcome, Step
 
         def distinct(steps: list[Step]) -> dict[str, Step]:
@@ -113,7 +113,7 @@ class Windows(Reading):
                 found.setdefault(" ".join(str(step.answer).split()), step)
             return {answer: step for answer, step in found.items() if answer} or found
 
-        def choosing(context: "Context", steps: list[Step]) -> list[Call]:
+        def choosing(context: Context, steps: list[Step]) -> list[Call]:
             if any(step.answer is None for step in steps) or len(distinct(steps)) == 1:
                 return []
             answers = "\n".join(f"[{n}] {answer}" for n, answer in enumerate(distinct(steps), 1))
@@ -135,5 +135,5 @@ class Windows(Reading):
             ]
             for context in contexts
         )
-        choices = reader.ask(map(choosing, contexts, read))
-        return list(map(outcome, read, choices))
+        choices = reader.ask(map(choosing, contexts, read, strict=True))
+        return list(map(outcome, read, choices, strict=True))

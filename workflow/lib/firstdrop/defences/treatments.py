@@ -33,7 +33,7 @@ def _numbers(positions: Sequence[int] | Positions) -> str:
 
 
 def _ranking_account(
-    ranker: str, whole: "Context", scores: NDArray[np.float64], kept: Positions
+    ranker: str, whole: Context, scores: NDArray[np.float64], kept: Positions
 ) -> str:
     """The best passages and the golds, with their scores. Passages are counted from 1."""
     ranked, is_gold = best_first(scores), whole.is_gold
@@ -102,9 +102,7 @@ class Defended(Treatment):
     def reads(self, cell: Cell) -> tuple[str, ...]:
         return tuple(filter(None, [self.defence.scores_file(cell), *self.frames(cell)]))
 
-    def chosen(
-        self, cell: Cell, questions: Sequence["Slots"]
-    ) -> Iterator[tuple["Context", "Context"]]:
+    def chosen(self, cell: Cell, questions: Sequence[Slots]) -> Iterator[tuple[Context, Context]]:
         """Each question's context, and the passages of it that the defence keeps, in its order."""
         from firstdrop.defences.scores import question_texts, read_scores
 
@@ -129,9 +127,7 @@ class Defended(Treatment):
                 kept = kept.taking(returned)
             yield whole, replace(kept, account="\n".join(account) or None)
 
-    def contexts(
-        self, cell: Cell, questions: Sequence["Slots"]
-    ) -> Iterator[tuple[Cell, "Context"]]:
+    def contexts(self, cell: Cell, questions: Sequence[Slots]) -> Iterator[tuple[Cell, Context]]:
         defence, keep = self.defence, self.defence.method.keep
         chosen = list(self.chosen(cell, questions))
         most = max(len(whole) for whole, _ in chosen)
@@ -178,9 +174,7 @@ class RandomCut(Treatment):
     def reads(self, cell: Cell) -> tuple[str, ...]:
         return self.defended.reads(cell)
 
-    def contexts(
-        self, cell: Cell, questions: Sequence["Slots"]
-    ) -> Iterator[tuple[Cell, "Context"]]:
+    def contexts(self, cell: Cell, questions: Sequence[Slots]) -> Iterator[tuple[Cell, Context]]:
         for whole, kept in self.defended.chosen(cell, questions):
             # One order serves every defence, so cuts of one size are one prompt, and sizes nest.
             order = shuffled(seed_of(self.seed, "random cut", whole.question_id), len(whole))

@@ -68,7 +68,7 @@ class Answerer:
         engine.setup = self.setup  # type: ignore[attr-defined]
         return engine
 
-    def allowing(self, reply_tokens: int) -> "Answerer":
+    def allowing(self, reply_tokens: int) -> Answerer:
         """The same model with another limit on its replies. Its weights are not loaded again."""
         model = self.setup.model.model_copy(update={"reply_tokens": reply_tokens})
         return Answerer(replace(self.setup, model=model), *self._where)

@@ -23,7 +23,7 @@ _leases: list[IO[str]] = []
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def visible_gpus() -> list[str]:

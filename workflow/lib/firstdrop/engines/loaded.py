@@ -5,11 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from firstdrop.engines.model import Setup
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -57,7 +55,7 @@ def _with_room(setup: Setup, longest: int) -> Setup:
     return replace(setup, headroom=max(setup.headroom, room))
 
 
-def loaded(setup: Setup, open_model: Callable[[Setup], T]) -> T:
+def loaded[T](setup: Setup, open_model: Callable[[Setup], T]) -> T:
     """What `open_model` gives, for `setup` or for an earlier one that serves as well."""
     kept = _kept.get(None)
     if kept is None:

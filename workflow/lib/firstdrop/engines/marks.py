@@ -79,7 +79,7 @@ def _between(text: str, first: str, second: str) -> str:
 
 def _beyond(prompt_ending: str, text: str) -> str:
     """The part of `text` that the model writes, as the prompt does not hold it."""
-    shared = len(list(takewhile(bool, map(str.__eq__, prompt_ending, text))))
+    shared = len(list(takewhile(bool, map(str.__eq__, prompt_ending, text, strict=False))))
     split_tags = (tag.start() for tag in _TAG.finditer(text) if tag.start() < shared < tag.end())
     return text[next(split_tags, shared) :].strip()
 

@@ -52,11 +52,11 @@ class Model(Section):
     price: Price | None = None
 
     @abstractmethod
-    def identity(self, setup: "Setup") -> dict[str, Any]:
+    def identity(self, setup: Setup) -> dict[str, Any]:
         """What this engine adds to the key of its replies in the store."""
 
     @abstractmethod
-    def open(self, setup: "Setup") -> Engine:
+    def open(self, setup: Setup) -> Engine:
         """Start the engine. Heavy imports belong in here."""
 
     def tracked(self) -> dict[str, Any]:

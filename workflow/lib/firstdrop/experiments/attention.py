@@ -130,37 +130,37 @@ class Attention(Experiment):
 
 
 @cache
-def _margins(probes: Rows, heads: int) -> "pl.DataFrame":
+def _margins(probes: Rows, heads: int) -> pl.DataFrame:
     from firstdrop.analysis.margins import margins_table
 
     return margins_table(probes.each(), probes.flags, heads)
 
 
-def _stability(probes: Rows, heads: int) -> tuple["pl.DataFrame", str]:
+def _stability(probes: Rows, heads: int) -> tuple[pl.DataFrame, str]:
     from firstdrop.analysis.paper_tables import stability_table
 
     return stability_table(_margins(probes, heads))
 
 
-def _draw_first_drop() -> "Drawing":
+def _draw_first_drop() -> Drawing:
     from firstdrop.figures.theory import draw_first_drop
 
     return draw_first_drop()
 
 
-def _draw_factors() -> "Drawing":
+def _draw_factors() -> Drawing:
     from firstdrop.figures.theory import draw_factors
 
     return draw_factors()
 
 
-def _draw_margins(probes: Rows, heads: int) -> "Drawing":
+def _draw_margins(probes: Rows, heads: int) -> Drawing:
     from firstdrop.figures.margins import draw_margins
 
     return draw_margins(_margins(probes, heads))
 
 
-def _draw_masses(probes: Rows, heads: int) -> "Drawing":
+def _draw_masses(probes: Rows, heads: int) -> Drawing:
     from firstdrop.figures.margins import draw_masses
 
     return draw_masses(_margins(probes, heads))

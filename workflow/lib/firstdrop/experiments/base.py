@@ -77,7 +77,7 @@ class Experiment:
         """Its cells in the report's browser of questions."""
         return []
 
-    def findings(self, tables: Mapping[str, "pl.DataFrame"]) -> list[Finding]:
+    def findings(self, tables: Mapping[str, pl.DataFrame]) -> list[Finding]:
         """What the report says, given all its tables by name."""
         return []
 

@@ -36,9 +36,7 @@ class Round(Treatment):
         earlier = (cell.condition._replace(level=step) for step in range(self.step))
         return tuple(replace(cell, condition=each).path("judgments") for each in earlier)
 
-    def contexts(
-        self, cell: Cell, questions: Sequence["Slots"]
-    ) -> Iterator[tuple[Cell, "Context"]]:
+    def contexts(self, cell: Cell, questions: Sequence[Slots]) -> Iterator[tuple[Cell, Context]]:
         from firstdrop.budget.rounds import plan_round
 
         chosen = plan_round(questions, self.step, self.grid, self.settings, self.reads(cell))
@@ -149,7 +147,7 @@ class BudgetMode(Experiment):
         return budget_findings(tables)
 
 
-def _table(name: str, rows: Rows, grid: Grid, settings: Budget) -> "pl.DataFrame":
+def _table(name: str, rows: Rows, grid: Grid, settings: Budget) -> pl.DataFrame:
     from firstdrop.budget.rounds import budget_tables
 
     return budget_tables(rows.read(), grid, settings)[name]
@@ -163,7 +161,7 @@ def _summary(rows: Rows, grid: Grid, settings: Budget) -> str:
     return "".join(f"{label}: {' '.join(sentences)}\n" for label, sentences in said.items())
 
 
-def _draw(rows: Rows, grid: Grid, settings: Budget) -> "Drawing":
+def _draw(rows: Rows, grid: Grid, settings: Budget) -> Drawing:
     from firstdrop.budget.rounds import budget_tables
     from firstdrop.figures.curves import draw_budget
 

@@ -39,7 +39,7 @@ class NoDistractors(Treatment):
 
     gold: bool
 
-    def context(self, slots: "Slots") -> "Context":
+    def context(self, slots: Slots) -> Context:
         return slots.showing(hard=0, weak=0, gold=self.gold)
 
     def prompt_tokens(self, full: int) -> float:
@@ -52,7 +52,7 @@ class Placebo(Treatment):
 
     percent: float
 
-    def context(self, slots: "Slots") -> "Context":
+    def context(self, slots: Slots) -> Context:
         count = hard_count(self.percent, slots.count)
         return slots.showing(count, slots.count - count, "easy", placebo=True)
 
@@ -149,19 +149,19 @@ class Controls(Experiment):
         return outputs
 
 
-def _controls(rows: Rows) -> "pl.DataFrame":
+def _controls(rows: Rows) -> pl.DataFrame:
     from firstdrop.analysis.comparisons import controls_table
 
     return controls_table(rows.read())
 
 
-def _beyond_memory(sweep: Rows, controls: Rows) -> "pl.DataFrame":
+def _beyond_memory(sweep: Rows, controls: Rows) -> pl.DataFrame:
     from firstdrop.analysis.comparisons import beyond_memory_table
 
     return beyond_memory_table(sweep.read(), controls.read())
 
 
-def _placebo(easy: Rows, placebo: Rows) -> "pl.DataFrame":
+def _placebo(easy: Rows, placebo: Rows) -> pl.DataFrame:
     from firstdrop.analysis.placebo import placebo_table
 
     return placebo_table(easy.read(), placebo.read())

@@ -231,13 +231,13 @@ class Defences(Experiment):
                 )
         return shown
 
-    def findings(self, tables: Mapping[str, "pl.DataFrame"]) -> list[Finding]:
+    def findings(self, tables: Mapping[str, pl.DataFrame]) -> list[Finding]:
         return defence_findings(tables, self._described)
 
 
 def _table(
     rows: Rows, contexts: Files, alone: Rows, controls: dict[str, str | None]
-) -> "pl.DataFrame":
+) -> pl.DataFrame:
     from firstdrop.analysis.defences import defences_table, with_golds
 
     return defences_table(with_golds(rows.read(), contexts.paths), alone.read(), controls)
@@ -245,7 +245,7 @@ def _table(
 
 def _draw_curves(
     rows: Rows, contexts: Files, alone: Rows, controls: dict[str, str | None]
-) -> "Drawing":
+) -> Drawing:
     from firstdrop.figures.defences import draw_defended_curves
 
     return draw_defended_curves(_table(rows, contexts, alone, controls))
@@ -253,13 +253,13 @@ def _draw_curves(
 
 def _draw_costs(
     rows: Rows, contexts: Files, alone: Rows, controls: dict[str, str | None]
-) -> "Drawing":
+) -> Drawing:
     from firstdrop.figures.defences import draw_gain_against_tokens
 
     return draw_gain_against_tokens(_table(rows, contexts, alone, controls))
 
 
-def _gold_ranks(scores: Files) -> "pl.DataFrame":
+def _gold_ranks(scores: Files) -> pl.DataFrame:
     from firstdrop.analysis.defences import gold_ranks_table
 
     return gold_ranks_table(scores.paths, DEPTHS)

@@ -68,7 +68,7 @@ class FilterHard(Step):
 
     majority: float
 
-    def context(self, slots: "Slots") -> "Context":
+    def context(self, slots: Slots) -> Context:
         kept = self.kept(slots.count)
         weak = min(slots.count - hard_count(self.majority, slots.count), kept)
         return slots.showing(kept - weak, weak, "random")
@@ -80,7 +80,7 @@ class FilterRandom(Step):
 
     majority: float
 
-    def context(self, slots: "Slots") -> "Context":
+    def context(self, slots: Slots) -> Context:
         kept = self.kept(slots.count)
         hard = min(hard_count(100 - self.majority, slots.count), kept)
         return slots.showing(hard, kept - hard, "random")
@@ -93,7 +93,7 @@ class Reduced(Step):
     mix: str
     percent: float
 
-    def context(self, slots: "Slots") -> "Context":
+    def context(self, slots: Slots) -> Context:
         kept = self.kept(slots.count)
         hard = hard_count(self.percent, kept)
         return slots.showing(hard, kept - hard, self.mix)
@@ -214,18 +214,18 @@ class Reduction(Experiment):
         ]
 
 
-def _with_gains(rows: "pl.DataFrame") -> "pl.DataFrame":
+def _with_gains(rows: pl.DataFrame) -> pl.DataFrame:
     from firstdrop.analysis.accuracy import accuracy_table
     from firstdrop.analysis.differences import with_differences
 
     return with_differences(accuracy_table(rows), rows, "proportion", 0, "gain")
 
 
-def _reduction_table(rows: Rows) -> "pl.DataFrame":
+def _reduction_table(rows: Rows) -> pl.DataFrame:
     return _with_gains(rows.read()).rename({"mix": "strategy", "proportion": "step"})
 
 
-def _filtering_table(rows: Rows) -> "pl.DataFrame":
+def _filtering_table(rows: Rows) -> pl.DataFrame:
     from firstdrop.analysis.differences import with_differences
 
     judged = rows.read()
@@ -233,13 +233,13 @@ def _filtering_table(rows: Rows) -> "pl.DataFrame":
     return table.rename({"mix": "strategy", "proportion": "step"})
 
 
-def _composition(contexts: Rows) -> tuple["pl.DataFrame", str]:
+def _composition(contexts: Rows) -> tuple[pl.DataFrame, str]:
     from firstdrop.analysis.paper_tables import composition_table
 
     return composition_table(contexts.read())
 
 
-def _draw(rows: Rows, names: Mapping[str, str]) -> "Drawing":
+def _draw(rows: Rows, names: Mapping[str, str]) -> Drawing:
     from firstdrop.figures.curves import draw_steps
 
     return draw_steps(_with_gains(rows.shared()), names)

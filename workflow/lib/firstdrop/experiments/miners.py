@@ -132,14 +132,14 @@ class Miners(Experiment):
         return miner_findings(tables)
 
 
-def _table(rows: Rows, contexts: Files, pools: Files, first: str) -> "pl.DataFrame":
+def _table(rows: Rows, contexts: Files, pools: Files, first: str) -> pl.DataFrame:
     """`pools` are read through the contexts, which name their passages."""
     from firstdrop.analysis.miners import hard_passages, miners_table
 
     return miners_table(rows.read(), hard_passages(contexts.parquet()), first)
 
 
-def _draw(rows: Rows, contexts: Files, pools: Files, first: str) -> "Drawing":
+def _draw(rows: Rows, contexts: Files, pools: Files, first: str) -> Drawing:
     from firstdrop.figures.curves import Difference, draw_variants
 
     table = _table(rows, contexts, pools, first).rename({"miner": "variant"})

@@ -22,7 +22,7 @@ class Files:
 
     paths: tuple[str, ...]
 
-    def parquet(self) -> "pl.DataFrame":
+    def parquet(self) -> pl.DataFrame:
         import polars as pl
 
         return pl.read_parquet(list(self.paths), glob=False)
@@ -34,12 +34,12 @@ class Rows(Files):
 
     flags: Flags
 
-    def read(self, with_replies: bool = False) -> "pl.DataFrame":
+    def read(self, with_replies: bool = False) -> pl.DataFrame:
         from firstdrop.analysis.outcomes import read_rows
 
         return read_rows(self.each(), self.flags, with_replies)
 
-    def shared(self) -> "pl.DataFrame":
+    def shared(self) -> pl.DataFrame:
         """Only the questions that every model has at every length, as a figure needs."""
         from firstdrop.analysis.outcomes import on_common_questions
 
@@ -87,7 +87,7 @@ class Output:
 class Table(Output):
     """results/tables/NAME.csv"""
 
-    make: partial["pl.DataFrame"]
+    make: partial[pl.DataFrame]
     # What the report shows after the row's model, data set, length and the like. A name alone is
     # that of a column which many tables have. With none, it shows every column.
     columns: tuple[Column | str, ...] = field(default=(), kw_only=True)
@@ -107,7 +107,7 @@ class Table(Output):
 class PaperTable(Table):
     """A table in the paper's layout, as CSV, Markdown and LaTeX. `make` gives its printed caption too."""
 
-    make: partial[tuple["pl.DataFrame", str]]  # type: ignore[assignment]
+    make: partial[tuple[pl.DataFrame, str]]  # type: ignore[assignment]
 
     @property
     def files(self) -> list[str]:
@@ -137,7 +137,7 @@ class Summary(Output):
 class Intermediate(Output):
     """A Parquet file that other outputs read."""
 
-    make: partial["pl.DataFrame"]
+    make: partial[pl.DataFrame]
     path: str = field(kw_only=True)
 
     @property
@@ -152,7 +152,7 @@ class Intermediate(Output):
 class Figure(Output):
     """results/figures/NAME, as PDF and PNG."""
 
-    make: partial["Drawing"]
+    make: partial[Drawing]
     # What the paper calls its like, such as "Figure 2".
     in_paper: str = field(default="", kw_only=True)
 

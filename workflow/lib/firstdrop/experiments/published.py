@@ -66,26 +66,26 @@ def figures() -> list[Figure]:
     ]
 
 
-def _read(values: Files) -> "pl.DataFrame":
+def _read(values: Files) -> pl.DataFrame:
     from firstdrop.analysis.paper_tables import published_accuracy
 
     return published_accuracy(Path(values.paths[0]))
 
 
-def _source(table: "pl.DataFrame") -> str:
+def _source(table: pl.DataFrame) -> str:
     return (
         'Published values from "The First Drop of Ink", Tables 2 to 5; not measured here.'
         " {model}, {dataset}, {mix}, 128K, {hard_percent}% is {note}."
     ).format(**table.drop_nulls("note").row(0, named=True))
 
 
-def _beside_published(sweep: Rows, values: Files, names: Mapping[str, str]) -> "pl.DataFrame":
+def _beside_published(sweep: Rows, values: Files, names: Mapping[str, str]) -> pl.DataFrame:
     from firstdrop.analysis.paper_tables import beside_published
 
     return beside_published(sweep.read(), _read(values), names)
 
 
-def _draw_accuracy(values: Files) -> "Drawing":
+def _draw_accuracy(values: Files) -> Drawing:
     from firstdrop.figures.curves import draw_accuracy
 
     table = _read(values)
@@ -93,7 +93,7 @@ def _draw_accuracy(values: Files) -> "Drawing":
     return draw_accuracy(shown, _source(table))
 
 
-def _draw_drop_ratios(values: Files) -> "Drawing":
+def _draw_drop_ratios(values: Files) -> Drawing:
     from firstdrop.analysis.paper_tables import published_drop_ratios
     from firstdrop.figures.ratios import draw_drop_ratios
 

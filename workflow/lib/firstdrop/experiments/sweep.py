@@ -275,13 +275,13 @@ class Sweep(Experiment):
         ]
 
 
-def _accuracy(rows: Rows) -> "pl.DataFrame":
+def _accuracy(rows: Rows) -> pl.DataFrame:
     from firstdrop.analysis.accuracy import accuracy_table
 
     return accuracy_table(rows.read())
 
 
-def _drop_ratios(rows: Rows) -> "pl.DataFrame":
+def _drop_ratios(rows: Rows) -> pl.DataFrame:
     from firstdrop.analysis.accuracy import drop_ratio_table
 
     return drop_ratio_table(rows.read())
@@ -294,39 +294,39 @@ def _summary(rows: Rows) -> str:
 
 
 @cache
-def _fits(rows: Rows, settings: Analysis) -> tuple["pl.DataFrame", "pl.DataFrame"]:
+def _fits(rows: Rows, settings: Analysis) -> tuple[pl.DataFrame, pl.DataFrame]:
     from firstdrop.analysis.fit import fit_tables
 
     return fit_tables(rows.read(), settings)
 
 
-def _tolerance(rows: Rows, settings: Analysis) -> "pl.DataFrame":
+def _tolerance(rows: Rows, settings: Analysis) -> pl.DataFrame:
     return _fits(rows, settings)[0]
 
 
-def _fitted(rows: Rows, settings: Analysis) -> "pl.DataFrame":
+def _fitted(rows: Rows, settings: Analysis) -> pl.DataFrame:
     return _fits(rows, settings)[1]
 
 
-def _gold_depth(rows: Rows) -> "pl.DataFrame":
+def _gold_depth(rows: Rows) -> pl.DataFrame:
     from firstdrop.analysis.comparisons import gold_depth_table
 
     return gold_depth_table(rows.read())
 
 
-def _model_comparison(rows: Rows) -> "pl.DataFrame":
+def _model_comparison(rows: Rows) -> pl.DataFrame:
     from firstdrop.analysis.comparisons import model_comparison_table
 
     return model_comparison_table(rows.read())
 
 
-def _split(rows: Rows) -> "pl.DataFrame":
+def _split(rows: Rows) -> pl.DataFrame:
     from firstdrop.analysis.placebo import whole_loss_table
 
     return whole_loss_table(rows.read())
 
 
-def _traces(rows: Rows, layout_and_pool: Files) -> "pl.DataFrame":
+def _traces(rows: Rows, layout_and_pool: Files) -> pl.DataFrame:
     from firstdrop.analysis.failures import trace_errors
     from firstdrop.contexts.recipes import read_layouts
     from firstdrop.pools.pool import Pool
@@ -337,39 +337,39 @@ def _traces(rows: Rows, layout_and_pool: Files) -> "pl.DataFrame":
     )
 
 
-def _traced_errors(rows: Rows, traces: Files) -> "pl.DataFrame":
+def _traced_errors(rows: Rows, traces: Files) -> pl.DataFrame:
     from firstdrop.analysis.failures import traced_errors_table
 
     return traced_errors_table(rows.read(), traces.parquet())
 
 
-def _first_failures(rows: Rows, traces: Files) -> "pl.DataFrame":
+def _first_failures(rows: Rows, traces: Files) -> pl.DataFrame:
     from firstdrop.analysis.failures import first_failures_table
 
     return first_failures_table(rows.read(), traces.parquet())
 
 
-def _by_model(rows: Rows) -> tuple["pl.DataFrame", str]:
+def _by_model(rows: Rows) -> tuple[pl.DataFrame, str]:
     from firstdrop.analysis.paper_tables import model_table
 
     return model_table(rows.read())
 
 
-def _draw_accuracy(rows: Rows) -> "Drawing":
+def _draw_accuracy(rows: Rows) -> Drawing:
     from firstdrop.analysis.accuracy import accuracy_table
     from firstdrop.figures.curves import draw_accuracy
 
     return draw_accuracy(accuracy_table(rows.shared()))
 
 
-def _draw_drop_ratios(rows: Rows) -> "Drawing":
+def _draw_drop_ratios(rows: Rows) -> Drawing:
     from firstdrop.analysis.accuracy import drop_ratio_table
     from firstdrop.figures.ratios import draw_drop_ratios
 
     return draw_drop_ratios(drop_ratio_table(rows.shared()))
 
 
-def _draw_fitted(rows: Rows, settings: Analysis) -> "Drawing":
+def _draw_fitted(rows: Rows, settings: Analysis) -> Drawing:
     from firstdrop.analysis.accuracy import accuracy_table
     from firstdrop.analysis.fit import fit_tables
     from firstdrop.figures.curves import draw_fitted

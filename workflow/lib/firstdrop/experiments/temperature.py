@@ -94,18 +94,18 @@ class Temperature(Experiment):
         ]
 
 
-def temperature_table(rows: "pl.DataFrame", baseline: str) -> "pl.DataFrame":
+def temperature_table(rows: pl.DataFrame, baseline: str) -> pl.DataFrame:
     from firstdrop.analysis.accuracy import accuracy_table
     from firstdrop.analysis.differences import with_differences
 
     return with_differences(accuracy_table(rows, ["temperature"]), rows, "variant", baseline)
 
 
-def _table(rows: Rows, baseline: str) -> "pl.DataFrame":
+def _table(rows: Rows, baseline: str) -> pl.DataFrame:
     return temperature_table(rows.read(), baseline).drop("variant")
 
 
-def _draw(rows: Rows, baseline: str) -> "Drawing":
+def _draw(rows: Rows, baseline: str) -> Drawing:
     from firstdrop.figures.curves import Difference, draw_variants
 
     difference = Difference("difference", f"Less that at {baseline}")
@@ -113,7 +113,7 @@ def _draw(rows: Rows, baseline: str) -> "Drawing":
     return draw_variants(table, "attention temperature {}", difference)
 
 
-def _draw_sharpening() -> "Drawing":
+def _draw_sharpening() -> Drawing:
     from firstdrop.figures.theory import draw_sharpening
 
     return draw_sharpening()

@@ -189,19 +189,19 @@ class TopK(Experiment):
     def shown(self) -> list[Shown]:
         return [Shown(c, f"{c.condition.arm}, top {number(c.condition.level)}") for c in self.cells]
 
-    def findings(self, tables: Mapping[str, "pl.DataFrame"]) -> list[Finding]:
+    def findings(self, tables: Mapping[str, pl.DataFrame]) -> list[Finding]:
         from firstdrop.report.top_k_findings import top_k_findings
 
         return top_k_findings(tables["top_k"], self._tolerance)
 
 
-def _table(rows: Rows, prices: dict[str, Price], tolerance: float) -> "pl.DataFrame":
+def _table(rows: Rows, prices: dict[str, Price], tolerance: float) -> pl.DataFrame:
     from firstdrop.analysis.top_k import top_k_table
 
     return top_k_table(rows.read(), prices, tolerance)
 
 
-def _draw(rows: Rows, prices: dict[str, Price], tolerance: float) -> "Drawing":
+def _draw(rows: Rows, prices: dict[str, Price], tolerance: float) -> Drawing:
     from firstdrop.figures.top_k import draw_top_k
 
     return draw_top_k(_table(rows, prices, tolerance))

@@ -45,7 +45,7 @@ class Judge:
     def score(self, rows: pl.DataFrame, partition: str) -> pl.DataFrame:
         """Adds `correct` and `substring_match` to rows of gold_text, question, answers and answer."""
         replies, answers = rows["answer"].to_list(), rows["answers"].to_list()
-        substring = list(map(substring_match, replies, answers))
+        substring = list(map(substring_match, replies, answers, strict=True))
         correct: Sequence[bool | None]
         if self.setup:
             correct = self._ask_model(self.setup, rows, partition)

@@ -149,7 +149,7 @@ class Judging:
     setup: Setup | None
     template: str
 
-    def load(self) -> "Judge":
+    def load(self) -> Judge:
         from firstdrop.judging.judge import Judge
 
         return Judge(self.settings, pinned(self.setup) if self.setup else None, self.template)

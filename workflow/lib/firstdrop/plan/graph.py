@@ -1,7 +1,5 @@
 """Every job of a study, by the files that it makes."""
 
-from typing import TypeVar
-
 from firstdrop.errors import FirstdropError
 from firstdrop.plan.answers import answer_jobs
 from firstdrop.plan.contexts import context_jobs
@@ -16,7 +14,6 @@ from firstdrop.plan.pools import pool_jobs
 from firstdrop.plan.study import Study
 from firstdrop.plan.top_k import top_k_jobs
 
-J = TypeVar("J", bound=Job)
 STAGES = (
     data_jobs,
     model_jobs,
@@ -49,5 +46,5 @@ class Plan:
             raise FirstdropError(f"No job of this config makes {file}.")
         return self.makers[file]
 
-    def jobs_of(self, kind: type[J]) -> list[J]:
+    def jobs_of[J: Job](self, kind: type[J]) -> list[J]:
         return [job for job in self.jobs if isinstance(job, kind)]

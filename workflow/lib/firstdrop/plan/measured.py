@@ -92,6 +92,6 @@ def measurement_of(study: Study, machine: Machine, check: Check) -> Measurement 
     """None unless it was last checked with these settings, on hardware like this run's."""
     try:
         found = Measurement.model_validate_json(Path(check.way.file).read_bytes())
-    except (FileNotFoundError, ValidationError):
+    except FileNotFoundError, ValidationError:
         return None
     return found if _holds(found, study, machine, check) else None

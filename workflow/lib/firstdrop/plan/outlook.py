@@ -49,7 +49,7 @@ class Foresee(Job):
     def outputs(self) -> list[str]:
         return [paths.outlook(self.dataset)]
 
-    def forecasts(self) -> Iterator["Forecast"]:
+    def forecasts(self) -> Iterator[Forecast]:
         import polars as pl
 
         from firstdrop.contexts import outlook

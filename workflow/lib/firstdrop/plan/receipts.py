@@ -64,5 +64,5 @@ def receipt_at(file: Path) -> Receipt | None:
     """None where it is missing or torn."""
     try:
         return Receipt(**json.loads(file.read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):
+    except FileNotFoundError, ValueError, TypeError:
         return None

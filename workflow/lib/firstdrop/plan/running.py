@@ -4,7 +4,7 @@ import errno
 import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from firstdrop import paths, store
 from firstdrop.hashing import key_of
@@ -12,8 +12,6 @@ from firstdrop.jobs import job as logged
 from firstdrop.jobs import log
 from firstdrop.plan.job import Job
 from firstdrop.plan.receipts import inputs_digest, receipt_file, write_receipt
-
-J = TypeVar("J", bound=Job)
 
 
 @contextmanager
@@ -28,7 +26,7 @@ def alone(*jobs: Job) -> Iterator[None]:
         try:
             for span in spans:
                 fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB, *span)
-        except (BlockingIOError, PermissionError):
+        except BlockingIOError, PermissionError:
             log.warning("Waiting for another run's jobs in this folder to end.")
             for span in spans:
                 fcntl.lockf(file, fcntl.LOCK_EX, *span)
@@ -50,7 +48,7 @@ def receipted(job: Job) -> Iterator[None]:
 
 
 @contextmanager
-def running(snakemake: Any, kind: type[J]) -> Iterator[J]:
+def running[J: Job](snakemake: Any, kind: type[J]) -> Iterator[J]:
     """The script's job."""
     job = snakemake.params.job
     if not isinstance(job, kind):

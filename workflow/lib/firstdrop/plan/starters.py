@@ -44,7 +44,7 @@ def serve() -> None:
             if not (job := os.fork()):
                 break
             connection.send(os.waitstatus_to_exitcode(os.waitpid(job, 0)[1]))
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             os._exit(0)
     connection.close()
     gc.enable()
@@ -85,7 +85,7 @@ class Starters:
         try:
             starter.connection.send((script, [*ALWAYS, *modules], dict(variables)))
             status = starter.connection.recv()
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             raise subprocess.CalledProcessError(starter.close() or 1, script) from None
         if len(self.idle) < MOST_IDLE:
             self.idle.append(starter)

@@ -27,7 +27,7 @@ class Work(NamedTuple):
 class CostlyJob(Job):
     """A job that belongs in the estimate."""
 
-    def work(self, study: "Study") -> list[Work]:
+    def work(self, study: Study) -> list[Work]:
         raise NotImplementedError
 
 
@@ -55,10 +55,10 @@ class ModelJob(CostlyJob):
         """The most tokens that it takes, if the others in a load may take fewer."""
         return 0
 
-    def environment(self, study: "Study") -> str:
+    def environment(self, study: Study) -> str:
         return study.environment(self.model)
 
-    def most_work(self, study: "Study") -> list[Work]:
+    def most_work(self, study: Study) -> list[Work]:
         """What a time limit must allow for."""
         return self.work(study)
 

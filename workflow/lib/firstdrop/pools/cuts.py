@@ -35,7 +35,7 @@ class Cuts(NamedTuple):
     is_whole: Bools
     is_rough: Bools  # at a word that ends neither a sentence nor a line
 
-    def where(self, kept: Bools | Ints) -> "Cuts":
+    def where(self, kept: Bools | Ints) -> Cuts:
         return Cuts._make(column[kept] for column in self)
 
     def longest(self) -> Ints:

@@ -22,7 +22,7 @@ class Pool:
     folder: Path
 
     @classmethod
-    def of(cls, dataset: str) -> "Pool":
+    def of(cls, dataset: str) -> Pool:
         return cls(paths.pool(dataset))
 
     def passages(self, *columns: str) -> pl.DataFrame:

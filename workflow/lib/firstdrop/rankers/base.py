@@ -50,7 +50,7 @@ def band_ends(depth: int, limit: int) -> list[int]:
 
 
 class Searcher(Protocol):
-    def search(self, questions: "pl.DataFrame", limit: int) -> list[Hits]:
+    def search(self, questions: pl.DataFrame, limit: int) -> list[Hits]:
         """About `limit` of the best hits for each row's `question_id` and `question`.
 
         Hits with equal scores come all or not at all, so that a deeper search only adds to them.

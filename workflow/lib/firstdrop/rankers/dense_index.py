@@ -69,7 +69,7 @@ def _read_list(folder: Path) -> list[tuple[int, str]]:
     return [(address, sheet) for address, sheet in json.loads(file.read_text())]
 
 
-def embed_part(ranker: "Embedding", passage_file: str, part: int, folder: Path) -> None:
+def embed_part(ranker: Embedding, passage_file: str, part: int, folder: Path) -> None:
     shelf = ranker.shelf("sheets")
     sheets = [(digest(texts), len(texts)) for texts in _sheets(passage_file)]
     records = shelf.read([key for key, _ in sheets])

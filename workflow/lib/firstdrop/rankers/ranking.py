@@ -79,7 +79,7 @@ class Reordered:
         ends = band_ends(self.depth, limit)
         hits = first_hits(self.over, self.passage_files, questions, ends[-1])
         asked = questions["question"].gather(hits["row"])
-        texts = map(passage_text, hits["title"], hits["text"])
+        texts = map(passage_text, hits["title"], hits["text"], strict=True)
         scores = self.ranker.score(list(zip(asked, texts, strict=True))).values
         rows, addresses = hits["row"].to_numpy(), hits["address"].to_numpy()
         order = np.lexsort((-scores, np.searchsorted(ends, hits["rank"].to_numpy()), rows))

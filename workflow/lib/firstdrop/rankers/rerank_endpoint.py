@@ -55,7 +55,7 @@ def _read_scores(response: requests.Response, count: int) -> list[float]:
     try:
         response.raise_for_status()
         body = BODY.validate_json(response.content)
-    except (requests.HTTPError, ValueError):
+    except requests.HTTPError, ValueError:
         # It tells the faults of any server apart, though to it no scores are a reply.
         seconds = re.fullmatch(r"\d+(\.\d+)?", response.headers.get("retry-after", ""))
         try:

@@ -1,18 +1,16 @@
 """Keep what a ranker's model computes in the store, so that nothing is computed twice."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 from firstdrop.hashing import digest
 from firstdrop.jobs import Progress, log
 from firstdrop.store import Record, Shelf
 
-T = TypeVar("T")
 # Finished records, each with the position of its item.
 Finished = list[tuple[int, Record]]
 
 
-def stored(
+def stored[T](
     shelf: Shelf, items: Sequence[T], compute: Callable[[list[T]], Iterator[Finished]], label: str
 ) -> list[Record]:
     """A record for each item. `compute` gets the distinct ones that are missing, if there are any."""

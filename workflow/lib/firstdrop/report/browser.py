@@ -49,17 +49,17 @@ class Asked(NamedTuple):
         """Such a prompt of the grid belongs to both mixes."""
         return HARD in self.cell.label and self.row["hard_count"] == self.row["slots"]
 
-    def before(self, others: Sequence["Asked"]) -> "Asked | None":
+    def before(self, others: Sequence[Asked]) -> Asked | None:
         return next((a for a in others if a.cell.contexts == self.cell.contexts_before), None)
 
-    def label(self, others: Sequence["Asked"] = ()) -> str:
+    def label(self, others: Sequence[Asked] = ()) -> str:
         if HARD not in self.cell.label:
             return self.cell.label
         source = self.before(others) or self
         mix = "" if source.is_all_hard else f", among {WEAK[source.row['arm']]}"
         return self.cell.label.replace(HARD, hard_among(source.row) + mix)
 
-    def continues(self, other: "Asked") -> bool:
+    def continues(self, other: Asked) -> bool:
         """Whether it lies on the other's curve, further along."""
         own, its = self.row, other.row
         is_on_curve = self.is_all_hard or all(own[key] == its[key] for key in ("arm", "variant"))

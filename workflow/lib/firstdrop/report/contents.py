@@ -53,7 +53,7 @@ class Browsed(NamedTuple):
     contexts_before: str | None
 
     @classmethod
-    def of(cls, shown: Shown) -> "Browsed":
+    def of(cls, shown: Shown) -> Browsed:
         cell, label, before = shown
         return cls(
             (cell.model, cell.dataset, cell.length),

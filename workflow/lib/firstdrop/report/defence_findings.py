@@ -144,7 +144,7 @@ def _advice(hardest: _Point, clean: _Point | None, described: Mapping[str, str])
     return [Statement("What to do", f"Use the defence {row['defence']}.", evidence, claims)]
 
 
-def _finding(table: "pl.DataFrame", described: Mapping[str, str]) -> Finding:
+def _finding(table: pl.DataFrame, described: Mapping[str, str]) -> Finding:
     by_point = table.partition_by("length", "mix", "proportion", as_dict=True)
     at = {key: _Point(rows.to_dicts()) for key, rows in by_point.items()}
     length, top = table["length"].max(), table["proportion"].max()
@@ -184,7 +184,7 @@ def _finding(table: "pl.DataFrame", described: Mapping[str, str]) -> Finding:
 
 
 def defence_findings(
-    tables: Mapping[str, "pl.DataFrame"], described: Mapping[str, str] = {}
+    tables: Mapping[str, pl.DataFrame], described: Mapping[str, str] = {}
 ) -> list[Finding]:
     """Every range in them allows for the number of defences that were compared."""
     return [_finding(table, described) for table in tables[TABLE].partition_by("model", "dataset")]

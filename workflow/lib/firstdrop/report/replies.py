@@ -28,7 +28,7 @@ class Passages(NamedTuple):
     keys: Sequence[Key]
 
     @classmethod
-    def of(cls, context: Row) -> "Passages":
+    def of(cls, context: Row) -> Passages:
         """From a row of a contexts file. Where that has texts, A holds the answer and o does not."""
         kinds = context["kinds"]
         if "texts" in context:
@@ -41,7 +41,7 @@ class Passages(NamedTuple):
         """Texts as they were retrieved are listed however many there are."""
         return len(self.keys) <= SHORT or isinstance(self.keys[0], str)
 
-    def without(self, other: "Passages") -> "Passages":
+    def without(self, other: Passages) -> Passages:
         gone = set(other.keys)
         left = [at for at, key in enumerate(self.keys) if key not in gone]
         return Passages("".join(self.letters[at] for at in left), [self.keys[at] for at in left])

@@ -95,7 +95,7 @@ class Line:
             if after.left - word.right >= narrowest * (1.6 if word.text[-1] in ".?!:" else 1)
         ]
 
-    def drop_to(self, other: "Line") -> float:
+    def drop_to(self, other: Line) -> float:
         """How far below this line the other lies, in ems."""
         return (self.baseline - other.baseline) / max(self.size, other.size)
 
