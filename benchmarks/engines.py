@@ -5,6 +5,7 @@ Start-up counts on every side. Pools are built beforehand, since the bare call i
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -65,8 +66,10 @@ with scratch() as folder:
 
 print(f"{len(prompts)} distinct prompts; bare vLLM {bare:.0f} s")
 for engine in engines:
-    # vLLM's own text leaves out a last character that the limit cut in half.
-    pairs = [(replies[engine][key].rstrip("\ufffd"), reply) for key, reply in expected.items()]
+    # vLLM's own text leaves out a last token that ends in half a character.
+    pairs = [
+        (re.sub(" ?\ufffd$", "", replies[engine][key]), reply) for key, reply in expected.items()
+    ]
     unequal = [(ours, theirs) for ours, theirs in pairs if ours != theirs]
     print(f"{engine}: {seconds[engine] / bare:.2f}x its time, and {len(unequal)} unequal replies")
     for ours, theirs in unequal[:3]:
