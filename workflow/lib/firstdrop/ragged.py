@@ -37,7 +37,8 @@ class Ragged:
 
     def take(self, rows: Ints, counts: Ints | None = None) -> NDArray[Any]:
         """The given rows end to end, or the first `counts` items of each."""
-        return self.values[spans(self.starts[rows], self.sizes[rows] if counts is None else counts)]
+        sizes = self.sizes[rows] if counts is None else counts
+        return np.asarray(self.values[spans(self.starts[rows], sizes)])
 
     def sums(self, amounts: NDArray[Any]) -> Ints:
         """For each row, the sum of the `amounts` that its items index. A row may be empty."""

@@ -15,6 +15,7 @@ from scipy.special import ndtr, ndtri
 
 from firstdrop.analysis.statistics import Floats, Z
 from firstdrop.analysis.tolerance import net_loss_sd
+from firstdrop.ragged import Ints
 
 ERROR = 0.05
 # The chance that a study of the size that is advised settles the matter.
@@ -27,13 +28,13 @@ def _z(settings: int) -> float:
     return max(Z, float(-ndtri(ERROR / max(1, settings - 1))))
 
 
-def _lost_and_gained(ours: Floats, others: Floats) -> tuple[Floats, Floats]:
+def _lost_and_gained(ours: Floats, others: Floats) -> tuple[Ints, Ints]:
     """[k, other k]: the questions that only the other gets right, and those that only this k does."""
     ours, others = ours[..., :, None, :], others[..., None, :, :]
     return (others > ours).sum(axis=-1), (others < ours).sum(axis=-1)
 
 
-def _tango_limit(lost: Floats, gained: Floats, n: int, z: float) -> Floats:
+def _tango_limit(lost: Ints, gained: Ints, n: int, z: float) -> Floats:
     """The net loss, from 0 to 1, that is `z` of its own spreads above the one that was seen."""
     low, high = np.zeros(lost.shape), np.ones(lost.shape)
     for _ in range(_HALVINGS):

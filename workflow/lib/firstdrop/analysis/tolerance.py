@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firstdrop.analysis.statistics import Floats, Z, ratio_covariance
+from firstdrop.ragged import Ints
 
 # Z, raised for taking the best of several pools of cells, as in Williams's test of doses.
 Z_POOLED = 2.05
@@ -32,7 +33,7 @@ def _bracket(is_under: NDArray[np.bool_], is_over: NDArray[np.bool_]) -> Bracket
     return Bracket(under_in_a_row, 1 + is_over.shape[-1] - over_in_a_row)
 
 
-def net_loss_sd(lost: Floats, gained: Floats, n: int, loss: float | Floats) -> Floats:
+def net_loss_sd(lost: Ints | Floats, gained: Ints | Floats, n: int, loss: float | Floats) -> Floats:
     """The spread of `lost - gained` questions if the true loss were `loss`, by Tango's score test.
 
     Unlike the observed spread, it does not vanish when few answers change.
@@ -77,7 +78,7 @@ def _scored_bracket(outcomes: Floats, affordable: float) -> Bracket:
     return _bracket(is_under, is_over)
 
 
-def _running_mean(counts: Floats) -> Floats:
+def _running_mean(counts: Ints) -> Floats:
     return np.asarray(counts.cumsum(axis=-1) / np.arange(1, counts.shape[-1] + 1))
 
 

@@ -184,6 +184,6 @@ class RunIndex:
         is_first = np.diff(self.hashes, prepend=~self.hashes[:1]) != 0
         shared = ~(is_first & np.roll(is_first, -1))
         columns = np.cumsum(is_first[shared])
-        shape = (len(self.sizes), columns.max(initial=0) + 1)
+        shape = (len(self.sizes), int(columns.max(initial=0)) + 1)
         runs = _incidence(self.owners[shared], columns, shape)[rows]
         return np.delete(rows, _originals(_Passages.of(runs, self.sizes[rows], _holders(runs))))
